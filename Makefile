@@ -1,0 +1,28 @@
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+
+.PHONY: install run test lint
+
+install: .venv/.installed
+
+# uv lives in a small environment of its own, so Python and make are all that a machine needs.
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet "uv>=0.14,<0.15"
+
+.venv/.installed: pyproject.toml uv.lock | $(UV)
+	$(UV) sync --locked --inexact --python .tools/bin/python
+	touch $@
+
+run: install
+	$(BIN)/grillo up --sample
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

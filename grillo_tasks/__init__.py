@@ -1,0 +1,1 @@
+"""Celery workers that give a chat bot a background life."""

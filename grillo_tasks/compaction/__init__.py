@@ -1,0 +1,1 @@
+"""The compaction beat: diary days become memories."""

@@ -1,0 +1,1 @@
+"""The model: its client, its replies, and the limits that the fleet shares."""

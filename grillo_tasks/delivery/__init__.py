@@ -1,0 +1,1 @@
+"""The only way out: the outbox, its gates and the transports."""

@@ -1,0 +1,56 @@
+"""What delivery asks of a transport, and the three ways a send can fail."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Part:
+    """One piece of a message, short enough for its platform."""
+
+    path: str
+    text: str
+    key: str
+    """The idempotency key: the same on every try of this part, and unique to it."""
+    beat_type: str
+
+
+class SendError(Exception):
+    """The message is stored and shown, so it holds no chat text, token or URL."""
+
+
+class NotNow(SendError):
+    """The part was certainly not taken, and a later try may work."""
+
+    def __init__(self, message: str, *, wait: float | None = None, scope: Literal["chat", "platform"] = "chat") -> None:
+        super().__init__(message)
+        self.wait = wait
+        """Seconds that the platform asked for. The whole fleet then leaves `scope` alone for that long."""
+        self.scope = scope
+
+
+class Refused(SendError):
+    """The part was certainly not taken, and never will be."""
+
+    def __init__(self, message: str, *, chat_closed: bool = False) -> None:
+        super().__init__(message)
+        self.chat_closed = chat_closed
+        """The bot is blocked, or the chat is gone: nothing is sent there until a person writes."""
+
+
+class Unknown(SendError):
+    """The part may or may not have arrived."""
+
+
+class Transport(ABC):
+    resend_window: float = 0
+    """Seconds for which the platform drops a second part with the same key. 0: it takes no key."""
+
+    @abstractmethod
+    def split(self, text: str) -> list[str]:
+        """The text in pieces that fit the platform, in order. The same text always splits the same way."""
+
+    @abstractmethod
+    def send(self, part: Part) -> None:
+        """Send one part with one attempt, or raise a SendError."""
