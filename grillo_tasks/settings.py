@@ -87,6 +87,14 @@ def _token(value: SecretStr) -> SecretStr:
     return value
 
 
+def _signing_secret(value: SecretStr) -> SecretStr:
+    # Base64 of 24 bytes or more. The signing library would skip stray characters, and sign with another key.
+    match = re.fullmatch("(?:whsec_)?([A-Za-z0-9+/]{32,})={0,2}", value.get_secret_value())
+    if not match or len(match[1]) % 4 == 1:
+        raise ValueError("expected whsec_ and 24 or more bytes in base64; use: echo whsec_$(openssl rand -base64 32)")
+    return value
+
+
 Zone = Annotated[str, AfterValidator(zone_name)]
 WebUrl = Annotated[str, _url("https?", "https://HOST/PATH")]
 Token = Annotated[SecretStr, AfterValidator(_token)]
@@ -184,7 +192,7 @@ class Settings(BaseSettings):
     matrix_token: Token | None = None
     matrix_api_url: WebUrl | None = None
     webhook_url: Annotated[SecretStr, _url("https?", "https://HOST/PATH")] | None = None
-    webhook_secret: Token | None = None
+    webhook_secret: Annotated[SecretStr, AfterValidator(_signing_secret)] | None = None
 
     @model_validator(mode="before")
     @classmethod

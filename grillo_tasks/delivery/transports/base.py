@@ -1,7 +1,8 @@
 """What delivery asks of a transport, and the three ways a send can fail."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 
@@ -10,31 +11,38 @@ class Part:
     """One piece of a message, short enough for its platform."""
 
     path: str
-    text: str
+    text: str = field(repr=False)
     key: str
     """The idempotency key: the same on every try of this part, and unique to it."""
     beat_type: str
+    created_at: datetime | None = None
+    """When the message was written, for a platform that shows it. None: the time of this try."""
+
+
+Scope = Literal["chat", "platform"]
 
 
 class SendError(Exception):
     """The message is stored and shown, so it holds no chat text, token or URL."""
 
-
-class NotNow(SendError):
-    """The part was certainly not taken, and a later try may work."""
-
-    def __init__(self, message: str, *, wait: float | None = None, scope: Literal["chat", "platform"] = "chat") -> None:
+    def __init__(self, message: str, *, wait: float | None = None, scope: Scope = "chat") -> None:
         super().__init__(message)
         self.wait = wait
         """Seconds that the platform asked for. The whole fleet then leaves `scope` alone for that long."""
         self.scope = scope
 
 
+class NotNow(SendError):
+    """The part was certainly not taken, and a later try may work."""
+
+
 class Refused(SendError):
     """The part was certainly not taken, and never will be."""
 
-    def __init__(self, message: str, *, chat_closed: bool = False) -> None:
-        super().__init__(message)
+    def __init__(
+        self, message: str, *, chat_closed: bool = False, wait: float | None = None, scope: Scope = "chat"
+    ) -> None:
+        super().__init__(message, wait=wait, scope=scope)
         self.chat_closed = chat_closed
         """The bot is blocked, or the chat is gone: nothing is sent there until a person writes."""
 
