@@ -1,0 +1,123 @@
+"""Put a memory together within its cap."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from grillo_tasks.compaction.memory import parts, prose
+from grillo_tasks.compaction.memory.day import Entry, Memory, NoMemory, source_chars
+from grillo_tasks.compaction.memory.invention import Evidence
+from grillo_tasks.compaction.memory.passages import lines, thinking
+from grillo_tasks.compaction.memory.quotes import quote
+from grillo_tasks.compaction.memory.summary import CORRECTION, LONGEST_FAULT, Ask, Request, Summary, summarise
+from grillo_tasks.cortex import budget
+from grillo_tasks.settings import settings
+
+SHORT_DAY = 400
+"""A host's recall shows this many characters of a memory, so a day no longer than this gains nothing by a summary."""
+_LONGEST_ASKED = 900
+_GIST = 300
+_MOST_TAGS = 8
+_TOKENS_BESIDE_SUMMARY = 160
+
+
+def make_memory(entries: Sequence[Entry], ask: Ask, *, author: str) -> Memory:
+    """The memory of one day, or of a cluster, from its entries in time order. `author` is whose diary it is.
+
+    Raises NoMemory when the day has to stay as it is. The model's Unavailable and Misconfigured pass through.
+    """
+    size = source_chars(entries)
+    first, last = entries[0].at.date(), entries[-1].at.date()
+    heading = f"{first}: " if first == last else f"{first} to {last}: "
+    if size <= SHORT_DAY:
+        return Memory((heading + _whole(entries, author)).rstrip(), "", [], "", 1.0, size)
+    room = settings().memory_limit(size) - len(heading)
+    if room < 20:
+        raise NoMemory("no_compression", "the caps on a memory leave no room after its date")
+
+    evidence = Evidence(entries, author)
+    text, headings = parts.transcript(entries)
+    if not text:
+        return Memory(heading.rstrip(), "", [], "", 1.0, size)
+    request = _request(author, room // 2, text)
+    fixed = request.system + CORRECTION, "字" * (LONGEST_FAULT // 4) + "x" * LONGEST_FAULT
+    pieces = parts.split(text, headings, budget.room(*fixed, reply_tokens=request.max_tokens))
+    if len(pieces) == 1:
+        summaries = [summarise(text, request, evidence, ask)]
+        summary = summaries[0].text
+        if len(summary) >= size:
+            raise NoMemory("no_compression", "the summary is no shorter than the day")
+        if len(summary) > room:
+            summary = prose.shorten(summary, room * 3 // 5, room)
+    else:
+        request = _request(author, room // 2 // len(pieces), text)
+        summaries = [summarise(piece, request, evidence, ask) for piece in pieces]
+        if sum(map(len, {summary.text for summary in summaries})) >= size:
+            raise NoMemory("no_compression", "the summaries of its parts are no shorter than the day")
+        summary = _joined(
+            _gist(summaries, _request(author, min(_GIST, room // 2), text), evidence, ask), summaries, room
+        )
+
+    quotes = quote(list(lines(entries, author)), summary, room - len(summary), evidence.language)
+    tags = Counter(tag for part in summaries for tag in part.tags)
+    feelings = Counter(part.feeling for part in summaries if part.feeling)
+    return Memory(
+        content=heading + summary + quotes,
+        summary=summary,
+        tags=[tag for tag, _ in tags.most_common(_MOST_TAGS)],
+        feeling=max(feelings, key=feelings.__getitem__, default=""),
+        confidence=min(part.confidence for part in summaries),
+        source_chars=size,
+    )
+
+
+def _whole(entries: Sequence[Entry], author: str) -> str:
+    """A short day word for word. In a cluster, each later day starts with its own date."""
+    said: list[str] = []
+    day = entries[0].at.date()
+    for entry in entries:
+        thought = entry.thought.strip() and f"{thinking(author)}: {entry.thought.strip()}"
+        if text := "\n".join(filter(None, (entry.content.strip(), thought))):
+            said.append(text if entry.at.date() == day else f"{entry.at.date()}: {text}")
+            day = entry.at.date()
+    return "\n".join(said)
+
+
+def _request(author: str, length: int, text: str) -> Request:
+    """Ask for up to `length` characters, as far as a third of the window can hold them in this text's script."""
+    sample = text[:2000]
+    per_char = 1.2 * budget.tokens(sample) / len(sample)
+    most = int((settings().cortex_context_tokens // 3 - _TOKENS_BESIDE_SUMMARY) / per_char)
+    length = min(max(length, 60), _LONGEST_ASKED, most * 2 // 3)
+    # Models count characters badly. The bound only stops one that loops, so it leaves room to finish a sentence.
+    bound = min(length * 3 // 2 + 100, most)
+    return Request(author, length, bound, int(bound * per_char) + _TOKENS_BESIDE_SUMMARY)
+
+
+def _gist(summaries: list[Summary], request: Request, evidence: Evidence, ask: Ask) -> str:
+    """An opening for a long day, whose first part is only its morning. Every part was read, so it can do without."""
+    share = budget.room(request.system, reply_tokens=request.max_tokens) // len(summaries) - 2
+    if share < 10:
+        return ""
+    text = "\n".join(budget.clip(summary.text, share) for summary in summaries)
+    with suppress(NoMemory):
+        return prose.shorten(summarise(text, request, evidence, ask, tries=1).text, request.length, request.bound)
+    return ""
+
+
+def _joined(gist: str, summaries: list[Summary], room: int) -> str:
+    """The gist, then a paragraph for each part, in about half of the room."""
+    paragraphs = [prose.shorten(gist, room * 3 // 5, room)]
+    seen = {sentence.strip() for sentence in prose.split(paragraphs[0])}
+    left = room // 2 - len(paragraphs[0])
+    for index, summary in enumerate(summaries):
+        fresh = "".join(prose.unsaid(prose.split(summary.text), seen)).strip()
+        share = left // (len(summaries) - index) - 1
+        if not any(paragraphs):
+            share = max(share, min(_GIST, room // 2))
+        paragraph = prose.shorten(fresh, share, min(share * 3 // 2, max(left - 1, share))) if share >= 10 else ""
+        if paragraph:
+            paragraphs.append(paragraph)
+            seen.update(sentence.strip() for sentence in prose.split(paragraph))
+            left -= len(paragraph) + 1
+    return "\n".join(filter(None, paragraphs))

@@ -1,0 +1,116 @@
+"""A day cut into sentences and clauses, each with whoever said it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import NamedTuple
+
+from grillo_tasks.compaction.memory.day import Entry
+
+LONGEST_CLAUSE = 110
+_SHORTEST_CLAUSE = 14
+_SPEAKER = re.compile(r"([^\s:“”\"][^:“”\"]{0,63})(?:: +|:$)")
+_STOP = re.compile(r"[.!?…।؟۔]+[\"'”’»«“)\]]*(?:\s*[―—]+\s*|\s+)|[。！？]+[」』）”]*\s*")
+_LAST_WORD = re.compile(r"[^\W_]*$")
+_SHORT_FORM = re.compile(r"[^\W\d]|[A-Z][b-df-hj-np-tv-xz]{1,3}|Prof|Capt|Col|Gen|Rev|Mme|Sig|Sra|Dott|vs")
+_PAUSE = re.compile(r"[,;:،]\s+|[、，；]|\s[-–]\s+|\s?[—―]+\s*|\s(?=\()|(?<=\))\s")
+
+
+class Voice(NamedTuple):
+    """Whose words these are, and of which day. The diary's own prose has no speaker."""
+
+    day: date
+    speaker: str
+
+
+class Line(NamedTuple):
+    voice: Voice
+    text: str
+
+
+def thinking(author: str) -> str:
+    """The credit for a private thought, which nobody said."""
+    return f"{author} (thought)"
+
+
+def lines(entries: Sequence[Entry], author: str) -> Iterator[Line]:
+    """Each line that holds text, less its speaker's name."""
+    for entry in entries:
+        day, speaker = entry.at.date(), ""
+        for line in entry.content.split("\n"):
+            # An indented line goes on with the message above, even if it looks like somebody else's.
+            if not line.startswith("  ") and line.strip():
+                speaker, line = spoken(line)
+            if line.strip("- \t\r"):
+                yield Line(Voice(day, speaker), line.strip())
+        for line in entry.thought.split("\n"):
+            if line.strip("- \t\r"):
+                yield Line(Voice(day, thinking(author)), line.strip())
+
+
+def spoken(line: str) -> tuple[str, str]:
+    """The speaker of a `Speaker: text` line, or none, and the text."""
+    label = _SPEAKER.match(line)
+    if label and label[1].count(" ") <= 4:
+        name = label[1].split()
+        # "Went to the shop: it was shut" is prose.
+        if len(name) <= 2 or sum(word.islower() for word in name) <= len(name) // 2:
+            return label[1], line[label.end() :]
+    return "", line
+
+
+def sentences(text: str) -> Iterator[tuple[int, int]]:
+    """The span of each sentence. The spans cover the text, so each keeps the space that follows it."""
+    start = 0
+    for stop in _STOP.finditer(text):
+        at, end = stop.span()
+        if end < len(text) and not (stop[0] == ". " and _goes_on(text[max(at - 6, 0) : at], text[end])):
+            yield start, end
+            start = end
+    if start < len(text):
+        yield start, len(text)
+
+
+def _goes_on(before: str, following: str) -> bool:
+    """Whether a full stop only ends a short form, as in "Dr. Rao", "etc. and" or "am 3. Mai"."""
+    word = before[len(before.rstrip(_ALPHANUMERIC)) :] if before.isascii() else _LAST_WORD.findall(before)[0]
+    if word.isdigit():
+        return len(word) <= 2 and before.endswith(tuple(f"{lead} {word}" for lead in ("am", "em", "en", "um", "om")))
+    if len(word) > 4 or before.endswith(("'" + word, "’" + word)):
+        return False
+    return bool(_SHORT_FORM.fullmatch(word)) or (0 < len(word) < 4 and not following.isupper())
+
+
+_ALPHANUMERIC = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+
+def clauses(text: str, start: int, end: int, longest: int = LONGEST_CLAUSE) -> Iterator[tuple[int, int]]:
+    """Spans that cover one sentence, cut at its pauses, and between words where it runs on without one."""
+    pauses = [pause.end() for pause in _PAUSE.finditer(text, start, max(start, end - _SHORTEST_CLAUSE // 2))]
+    for pause in (*pauses, end):
+        if pause - start < _SHORTEST_CLAUSE and pause < end:
+            continue
+        while pause - start > longest:
+            cut = _gap(text, start, start + min(longest, (pause - start) * 2 // 3))
+            yield start, cut
+            start = cut
+        yield start, pause
+        start = pause
+
+
+def _gap(text: str, start: int, limit: int) -> int:
+    """The best place before `limit` to cut text that has no punctuation: not inside a name, nor after a number."""
+    earliest = start + (limit - start) // 3
+    if (joint := text.rfind(" and ", earliest, limit)) > 0:
+        return joint + 1
+    last = space = text.rfind(" ", earliest, limit)
+    while space > 0:
+        if text[space - 1].isalpha() and text[space + 1 : space + 2].islower():
+            return space + 1
+        space = text.rfind(" ", earliest, space)
+    if last > 0:
+        return last + 1
+    cut = limit
+    while cut > earliest + 1 and text[cut - 1].isascii() and text[cut - 1].isalnum():
+        cut -= 1
+    return cut if cut > earliest + 1 else limit
