@@ -1,0 +1,147 @@
+"""One HTTP exchange with the model's endpoint, through the openai package and within a deadline."""
+
+import json
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import httpx2
+import openai
+
+from grillo_tasks.cortex.errors import CortexError, Misconfigured, Unavailable, Unusable
+
+MAX_BODY_BYTES = 4 << 20
+MAX_WAIT = 86400
+CONNECT_TIMEOUT = 10
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    headers: httpx2.Headers
+    body: Any
+    """Parsed JSON, else the text."""
+
+    @property
+    def retry_after(self) -> float | None:
+        """Seconds that the endpoint asks us to wait."""
+        for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+            value = self.headers.get(name, "").strip()
+            if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
+                return min(float(value) * unit, MAX_WAIT)
+        with suppress(ValueError, OverflowError):
+            if date := parsedate_tz(value):
+                return min(max(mktime_tz(date) - time.time(), 0), MAX_WAIT)
+        return None
+
+
+class Endpoint(openai.OpenAI):
+    """Thread-safe. It never retries, and follows no redirect: a prompt goes to the configured URL or nowhere."""
+
+    def __init__(self, url: str, key: str | None) -> None:
+        http = httpx2.Client(
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=4),
+            event_hooks={"response": [_limit]},
+        )
+        super().__init__(base_url=url, api_key=key or "unset", admin_api_key="", max_retries=0, http_client=http)
+        self._headers: dict[str, Any] = {} if key else {"Authorization": openai.omit}
+
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        """The package would add OPENAI_ORG_ID, OPENAI_PROJECT_ID and OPENAI_CUSTOM_HEADERS, meant for another host."""
+        return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": self.user_agent}
+
+    def complete(self, request: dict[str, Any], deadline: float) -> Answer:
+        """The answer, whatever its status. `deadline` is on the monotonic clock."""
+        # Socket timeouts start again with each byte and do not cover DNS, so the caller waits on a thread instead.
+        done: SimpleQueue[Answer | Exception] = SimpleQueue()
+        _Exchange(self, request, deadline, done).start()
+        result: Answer | Exception = _late()
+        with suppress(Empty):
+            result = done.get(timeout=max(deadline - time.monotonic(), 0))
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def _exchange(self, request: dict[str, Any], seconds: float) -> Answer:
+        # `post` skips the typed request transform and the response models of `chat.completions.create`.
+        timeout = httpx2.Timeout(seconds, connect=min(seconds, CONNECT_TIMEOUT))
+        try:
+            response = self.post(
+                "/chat/completions",
+                cast_to=httpx2.Response,
+                content=json.dumps(request, ensure_ascii=False, separators=(",", ":")).encode(errors="replace"),
+                options={"timeout": timeout, "headers": self._headers},
+            )
+        except openai.APIStatusError as refused:
+            response = refused.response
+        text = response.content.decode("utf-8-sig", "replace")
+        with suppress(ValueError, RecursionError):
+            return Answer(response.status_code, response.headers, json.loads(text, strict=False))
+        return Answer(response.status_code, response.headers, text)
+
+
+class _Exchange(threading.Thread):
+    def __init__(
+        self, endpoint: Endpoint, request: dict[str, Any], deadline: float, done: SimpleQueue[Answer | Exception]
+    ) -> None:
+        super().__init__(name="cortex", daemon=True)
+        self.endpoint, self.request, self.deadline, self.done = endpoint, request, deadline, done
+
+    def run(self) -> None:
+        try:
+            self.done.put(self.endpoint._exchange(self.request, max(self.deadline - time.monotonic(), 0.001)))
+        except Exception as error:
+            self.done.put(_named(error))
+
+
+class _Limited(httpx2.SyncByteStream):
+    """Hangs up on a body that outlasts the deadline or has no end, which also stops the model's work."""
+
+    def __init__(self, stream: httpx2.SyncByteStream, deadline: float) -> None:
+        self.stream, self.deadline = stream, deadline
+
+    def __iter__(self) -> Iterator[bytes]:
+        size = 0
+        for chunk in self.stream:
+            size += len(chunk)
+            if size > MAX_BODY_BYTES:
+                raise Unusable(f"the model's answer is larger than {MAX_BODY_BYTES >> 20} MB")
+            if time.monotonic() > self.deadline:
+                raise _late()
+            yield chunk
+
+    def close(self) -> None:
+        self.stream.close()
+
+
+def _limit(response: httpx2.Response) -> None:
+    thread = threading.current_thread()
+    if isinstance(thread, _Exchange) and isinstance(response.stream, httpx2.SyncByteStream):
+        response.stream = _Limited(response.stream, thread.deadline)
+
+
+def _late() -> Unavailable:
+    return Unavailable("the model gave no answer within GRILLO_CORTEX_TIMEOUT", asked=True)
+
+
+def _named(error: Exception) -> CortexError:
+    """A new error with no cause: the library's own can quote the URL, a header or the body."""
+    cause = error.__cause__ if isinstance(error, openai.APIConnectionError) and error.__cause__ else error
+    if isinstance(cause, CortexError):
+        return cause
+    if isinstance(cause, httpx2.ConnectError) and re.search(
+        "CERTIFICATE_VERIFY|WRONG_VERSION|RECORD_LAYER", str(cause)
+    ):
+        return Misconfigured("GRILLO_CORTEX_URL: the server speaks no TLS, or its certificate is not trusted")
+    if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+        return Unavailable("cannot connect to the model at GRILLO_CORTEX_URL")
+    if isinstance(cause, httpx2.TimeoutException):
+        return _late()
+    return Unavailable(f"the connection to the model broke ({type(cause).__name__})", asked=True)

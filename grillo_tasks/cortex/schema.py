@@ -1,0 +1,42 @@
+"""The JSON Schema that binds a reply: flat, bounded, and as short as strict mode allows."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from grillo_tasks.cortex.replies import Reply
+
+TEXT_CHARS, ITEM_CHARS, ITEMS = 1000, 40, 8
+"""Bounds for fields that give none. Without bounds a small model loops."""
+
+# llama.cpp, and so Ollama, refuses or ignores a grammar that repeats a rule 2,000 times or more.
+_GRAMMAR_LIMIT = 2000
+
+
+def schema(reply: type[Reply], max_chars: Mapping[str, int]) -> dict[str, Any]:
+    """Every key is required and no other is allowed, as OpenAI's strict mode demands."""
+    fields = {key: dict(field) for key, field in _fields(reply).items()}
+    for key, chars in max_chars.items():
+        fields[key]["maxLength"] = chars
+    for field in fields.values():
+        if field.get("maxLength") == _GRAMMAR_LIMIT:
+            field["maxLength"] -= 1
+        elif field.get("maxLength", 0) > _GRAMMAR_LIMIT:
+            del field["maxLength"]
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+@cache
+def _fields(reply: type[Reply]) -> dict[str, dict[str, Any]]:
+    return {key: _compact(field, TEXT_CHARS) for key, field in reply.model_json_schema()["properties"].items()}
+
+
+def _compact(field: dict[str, Any], chars: int) -> dict[str, Any]:
+    # An optional field is asked for as its plain type.
+    field = {**field.get("anyOf", [{}])[0], **field}
+    kept: dict[str, Any] = {key: field[key] for key in ("type", "enum") if key in field}
+    if kept == {"type": "string"}:
+        kept["maxLength"] = field.get("maxLength", chars)
+    elif field["type"] == "array":
+        kept |= {"items": _compact(field["items"], ITEM_CHARS), "maxItems": field.get("maxItems", ITEMS)}
+    return kept
