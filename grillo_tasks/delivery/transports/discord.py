@@ -11,7 +11,7 @@ from grillo_tasks.delivery.transports.split import utf16_length
 from grillo_tasks.delivery.transports.wire import Answer
 
 NONCE_LENGTH = 25
-OPENING_DMS_TOO_FAST = 40003
+PASSING = {40003: "the bot is opening DMs too fast", 40004: "sending is turned off for now"}
 CLOSED = {
     10003: "the channel is gone",
     10004: "the server is gone",
@@ -69,6 +69,6 @@ class Discord(Platform):
             return self.error(answer, sending=sending)
         if code in CLOSED:
             return Refused(f"Discord: {CLOSED[code]} (code {code})", chat_closed=True)
-        if code == OPENING_DMS_TOO_FAST:
-            return NotNow("Discord: the bot is opening DMs too fast", wait=USUAL_WAIT, scope="platform")
+        if code in PASSING:
+            return NotNow(f"Discord: {PASSING[code]} (code {code})", wait=USUAL_WAIT, scope="platform")
         return self.error(answer, sending=sending, detail=f" (code {code})")

@@ -9,7 +9,7 @@ _MARKUP = re.compile(
       (?P<block> \#(?=\#{0,2}[ ]) | >(?=(?:>>)?[ ]) | -(?=\#?[ ]) | \*(?=[ ]) | (?<=[0-9])\.(?=[ ]) )
     | (?P<paired> [*`] | (?<![A-Za-z0-9])_ | _(?![A-Za-z0-9]) | ~(?=~) | (?<=~)~ | \|(?=\|) | (?<=\|)\| )
     | \\(?![A-Za-z0-9\s]|\Z)
-    | <(?=[@\#/:]|a:|t:|id:)                        # Mentions, commands, custom emoji and times.
+    | (?<=<)[@\#/:] | (?<=<[at]): | (?<=<id):       # Mentions, commands, custom emoji and times.
     | (?<!\w):(?=[\w+-]+:)                          # Emoji by name.
     | \[
     """,

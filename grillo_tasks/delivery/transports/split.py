@@ -6,7 +6,8 @@ from itertools import accumulate
 
 import regex
 
-_CLUSTER = regex.compile(r"\X")
+# Flags come first: \X counts back to the start of a row of them at each step, which takes quadratic time.
+_CLUSTER = regex.compile(r"\p{Regional_Indicator}{2}(?=\p{Regional_Indicator})|\X")
 _SPACE = re.compile(r"\s*")
 # Best first; a piece may end where a match does. No-break spaces end no word.
 _BREAKS = [

@@ -65,7 +65,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def handle(self):
         with suppress(ConnectionError):
-            super().handle()
+            if self.rfile.peek(1)[:1].isalpha():  # Hang up on a TLS greeting, which may hold no line end.
+                super().handle()
 
 
 class Listener(ThreadingTCPServer):
