@@ -29,7 +29,7 @@ def identity(pid: int) -> str | None:
         process = psutil.Process(pid)
         if process.status() != psutil.STATUS_ZOMBIE:
             # Counted from boot, since setting the clock moves both times.
-            return f"{pid} {process.create_time() - psutil.boot_time():.1f}"
+            return f"{pid} {process.create_time() - psutil.boot_time():.2f}"
     return None
 
 
@@ -62,9 +62,6 @@ class Child:
     @property
     def alive(self) -> bool:
         return self._tether is not None and self.process.poll() is None
-
-    def wait_until_ready(self) -> None:
-        wait_until_ready([self])
 
     def ask_to_stop(self) -> None:
         if self.alive:

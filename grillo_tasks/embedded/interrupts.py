@@ -1,7 +1,7 @@
 """Ctrl-C, SIGTERM and a closed terminal, as one exception that can be held back."""
 
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import current_thread, main_thread
 
@@ -35,3 +35,19 @@ def uninterrupted() -> Iterator[None]:
     finally:
         if noted:
             signal.raise_signal(noted[0])
+
+
+def interrupt_once() -> None:
+    """From now on the first stop signal raises KeyboardInterrupt, and later ones leave the clean-up alone."""
+
+    def interrupt(*_: object) -> None:
+        handle(lambda *_: None)
+        raise KeyboardInterrupt
+
+    def handle(handler: Callable[..., None]) -> None:
+        for number in SIGNALS:
+            # `nohup` means it. A script's `&` also leaves SIGINT ignored, yet its `kill -INT` means stop.
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, handler)
+
+    handle(interrupt)

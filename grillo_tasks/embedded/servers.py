@@ -23,7 +23,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from grillo_tasks.embedded.child import Child, identity
+from grillo_tasks.embedded.child import Child, identity, wait_until_ready
 from grillo_tasks.embedded.files import kept, private_folder, write_private
 from grillo_tasks.embedded.programs import programs
 from grillo_tasks.settings import GrilloError
@@ -70,7 +70,7 @@ class Server(Child):
                 self._choose_port()
             try:
                 self.spawn()
-                return self.wait_until_ready()
+                return wait_until_ready([self])
             except BaseException as error:
                 self.stop()
                 # Another process took the port since we looked, or a killed Postgres's backends have yet to notice.
@@ -129,7 +129,7 @@ class Postgres(Server):
             "log_min_error_statement": "panic",
             "log_error_verbosity": "terse",
         }
-        command = [self._bin / "postgres", "-D", _from_inside(self._data)]
+        command = [str(self._bin / "postgres"), "-D", from_inside(self._data)]
         self._run([*command, *(f"--{k}={v}" for k, v in options.items())], {}, cwd=self._data, **unprivileged())
 
     def ready(self) -> bool:
@@ -163,7 +163,7 @@ class Postgres(Server):
         hand_over(private_folder(fresh))
         locale = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
         command = [
-            *(str(self._bin / "initdb"), "-D", _from_inside(fresh), "--username=grillo"),
+            *(str(self._bin / "initdb"), "-D", from_inside(fresh), "--username=grillo"),
             *("--auth=scram-sha-256", "--pwfile=/dev/stdin", "--encoding=UTF8", f"--locale={locale}"),
             # Unlike the C library's, the built-in order cannot change under the indexes when the system is upgraded.
             *("--locale-provider=builtin", "--builtin-locale=C.UTF-8"),
@@ -182,7 +182,7 @@ class Postgres(Server):
         fresh.rename(self._data)
 
 
-def _from_inside(folder: Path) -> str:
+def from_inside(folder: Path) -> str:
     """A path to a process's working folder. Linux's needs no right to the folders above, so root's home stays shut."""
     return "/proc/self/cwd" if unprivileged() and sys.platform == "linux" else str(folder)
 

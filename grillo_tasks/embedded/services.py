@@ -1,0 +1,94 @@
+"""Grillo's own processes under `grillo up`: workers, beat, Flower and the web page."""
+
+import errno
+import os
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from grillo_tasks.app import app
+from grillo_tasks.embedded.child import Child
+from grillo_tasks.embedded.servers import LOOPBACK, listen_once
+from grillo_tasks.settings import GrilloError, settings
+
+
+class Service(Child):
+    """A Python module, run in the working folder of `grillo up`, where `.env` is."""
+
+    def __init__(self, name: str, *arguments: str) -> None:
+        super().__init__(name, settings().home / "logs")
+        self.arguments = arguments
+
+    def spawn(self) -> None:
+        self._run([sys.executable, "-u", "-P", "-m", *self.arguments], os.environ)
+
+    def ready(self) -> bool:
+        return self.alive
+
+
+class Worker(Service):
+    def __init__(self, name: str, queues: str, grace: float) -> None:
+        options = ("-Q", queues, "-n", f"{name}@%h", "--without-mingle", "--without-gossip")
+        super().__init__(f"worker-{name}", "celery", "worker", *options)
+        self.node = f"{name}@{socket.gethostname()}"
+        self.grace = grace
+
+    def ready(self) -> bool:
+        with suppress(OperationalError, RedisError):
+            return bool(app.control.ping([self.node], timeout=0.25))
+        return False
+
+
+class Listener(Service):
+    def __init__(self, name: str, port: int, *arguments: str) -> None:
+        super().__init__(name, *arguments)
+        self.port = port
+
+    def ready(self) -> bool:
+        with suppress(OSError), socket.create_connection((_reachable_host(), self.port), timeout=2):
+            return True
+        return False
+
+
+def services() -> list[Service]:
+    """A worker for each kind of work, so that a compaction backlog delays neither a reply nor a send."""
+    options = Path(__file__).with_name("flower_options.py")
+    return [
+        # A model call that is cut short is made again. A send that is cut short may never be known to have arrived.
+        Worker("delivery", "celery,grillo.delivery", grace=60),
+        Worker("chat", "grillo.chat", grace=20),
+        Worker("memory", "grillo.memory", grace=20),
+        Service("beat", "celery", "beat"),
+        Listener("flower", settings().flower_port, "celery", "flower", f"--conf={options}"),
+        Listener("web", settings().web_port, "grillo_tasks.cli", "web"),
+    ]
+
+
+def check_ports() -> None:
+    """Refuse a port that cannot be had, before anything is downloaded or started."""
+    host, web, flower = settings().web_host, settings().web_port, settings().flower_port
+    if web == flower:
+        raise GrilloError(f"GRILLO_FLOWER_PORT: {flower} is also GRILLO_WEB_PORT; choose another port")
+    for key, port in (("GRILLO_WEB_PORT", web), ("GRILLO_FLOWER_PORT", flower)):
+        try:
+            listen_once(host, port)
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                raise GrilloError(f"{key}: port {port} is taken on {host}; free it, or choose another") from None
+            if error.errno == errno.EACCES:
+                raise GrilloError(f"{key}: this user may not listen on port {port}; choose one above 1023") from None
+            raise GrilloError(f"GRILLO_WEB_HOST: {host!r} is not an address of this machine") from None
+
+
+def address(port: int) -> str:
+    """Where a browser on this machine finds that port."""
+    host = _reachable_host()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _reachable_host() -> str:
+    return {"0.0.0.0": LOOPBACK, "::": "::1"}.get(settings().web_host, settings().web_host)
