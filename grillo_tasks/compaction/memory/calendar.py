@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 
 from babel import Locale
@@ -15,6 +15,12 @@ _DAY = re.compile(r"(?<![\d.,:])\d{1,4}(?![.,:]?\d)")
 _ORDINAL = re.compile(r"st\b|nd\b|rd\b|th\b|日|일|号")
 _HOUR = re.compile(r" ?(?:[ap]\.?m\b|o.clock|uhr|h\b|時|点|시)")
 _NEIGHBOUR = re.compile(r"(?:\.|er|st|nd|rd|th)? (?:of |de |di )?(\w+)")
+_NEXT_DOOR = {
+    -1: re.compile(
+        r"\b(?:yesterday|last night|gestern|hier|ieri|ayer|ontem|gisteren|вчера)\b|昨[日夜晩天]|きのう|어제", re.I
+    ),
+    1: re.compile(r"\b(?:tomorrow|morgen|demain|domani|mañana|amanhã|завтра)\b|明[日天]|あした|내일", re.I),
+}
 _CLOCK_WORDS = ("am", "pm", "uhr")
 
 
@@ -38,6 +44,12 @@ def _names(code: str, widths: tuple[str, ...] = ("wide", "abbreviated")) -> dict
 def is_name(word: str, code: str) -> bool:
     """Whether a folded word names a month or a weekday."""
     return any(word in names for names in _names(code, ("wide",)).values())
+
+
+def days_meant(times: Sequence[datetime], text: str) -> list[datetime]:
+    """These times, and the days before or after them if the text speaks of yesterday or tomorrow."""
+    steps = [0, *(step for step, said in _NEXT_DOOR.items() if said.search(text))]
+    return [at + timedelta(days=step) for at in times for step in steps]
 
 
 def words_for(times: Sequence[datetime], code: str) -> set[str]:
@@ -70,6 +82,13 @@ def without_dates(text: str, times: Sequence[datetime], code: str) -> str:
     return _DAY.sub(single, text)
 
 
+def place_names(code: str) -> set[str]:
+    """Countries, and the cities that time zones are named for."""
+    locale = _locale(code)
+    countries = {name for key, name in locale.territories.items() if key.isalpha()}
+    return countries | {zone["city"] for zone in locale.time_zones.values() if "city" in zone}
+
+
 def places(text: str, code: str) -> list[str]:
     """The countries and large cities named in a text whose script has no capitals to give them away."""
     pattern = _places(code)
@@ -80,9 +99,7 @@ def places(text: str, code: str) -> list[str]:
 def _places(code: str) -> re.Pattern[str] | None:
     if code not in ("ja", "zh", "ko", "ar", "fa", "ur", "he", "hi", "bn", "ta"):
         return None
-    locale = _locale(code)
-    names = {name for key, name in locale.territories.items() if key.isalpha()}
-    names |= {zone["city"] for zone in locale.time_zones.values() if "city" in zone}
+    names = place_names(code)
     # Shorter names are everyday words too, or parts of them.
     shortest = 2 if code in ("ja", "zh") else 4
     listed = "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True) if len(name) >= shortest)

@@ -62,7 +62,7 @@ def make_memory(entries: Sequence[Entry], ask: Ask, *, author: str) -> Memory:
     tags = Counter(tag for part in summaries for tag in part.tags)
     feelings = Counter(part.feeling for part in summaries if part.feeling)
     return Memory(
-        content=heading + summary + quotes,
+        content=heading + summary + quotes.text,
         summary=summary,
         tags=[tag for tag, _ in tags.most_common(_MOST_TAGS)],
         feeling=max(feelings, key=feelings.__getitem__, default=""),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 from os.path import commonpath
@@ -114,7 +115,7 @@ class Evidence:
         code = self.language.code
         text = fold(text)
         if any(map(str.isdigit, set(text))):
-            text = calendar.without_dates(text, self.times, code)
+            text = calendar.without_dates(text, self._days, code)
             for clock in calendar.CLOCK.finditer(text):
                 if not self._bears_clock(int(clock[1]), int(clock[2])):
                     yield clock[0]
@@ -159,8 +160,12 @@ class Evidence:
         return values
 
     @cached_property
+    def _days(self) -> list[datetime]:
+        return calendar.days_meant(self.times, self.text)
+
+    @cached_property
     def _date_words(self) -> set[str]:
-        return calendar.words_for(self.times, self.language.code)
+        return calendar.words_for(self._days, self.language.code)
 
     @cached_property
     def _listed(self) -> bool:

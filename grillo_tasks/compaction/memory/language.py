@@ -1,18 +1,24 @@
 """Which language a text is in, and what is known of that language's words. All of it comes from wordfreq's lists."""
 
+import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
 from itertools import chain, islice
+from typing import NamedTuple
 
 import wordfreq
 
+from grillo_tasks.compaction.memory import calendar
 from grillo_tasks.compaction.memory.words import fold, stem
 
 _MARKERS = 80
 # Unrelated enough that the words they share are mostly names.
 _PANEL = ("en", "de", "fr", "it", "nl", "sv", "pl", "fi", "tr", "id", "es")
+_ENGLISH_ENDINGS = ("ing", "ed", "ly", "tion", "ions", "ness", "ful", "ous", "ments", "ies")
+_GERMAN_ENDINGS = ("ung", "ungen", "heit", "keit", "schaft", "tion")
+_SHORTHAND = re.compile("[B-DF-HJ-NP-TV-Z][b-df-hj-np-tv-xz]+")
 RAREST = 3.0
 """The lists end at this Zipf frequency: once in a million words."""
 
@@ -44,6 +50,16 @@ def votes(words: Iterable[str]) -> Counter[str]:
     return Counter(chain.from_iterable(marks[word] for word in sorted(marks.keys() & map(str.lower, words))))
 
 
+class Term(NamedTuple):
+    stem: str
+    rarity: float
+    """0 for the commonest words, up to 3."""
+    name_inside: float
+    """How likely the word is a name, from 0 to 1, when it is inside a sentence."""
+    name_opening: float
+    """The same when it opens one."""
+
+
 class Language:
     """Word frequencies on the Zipf scale: 3 is once in a million words, 7 once in a hundred."""
 
@@ -65,7 +81,7 @@ class Language:
                     abroad[word].append(zipf)
         # English words travel further than others do.
         gap = 1.0 if self.code == "en" else 1.7
-        return frozenset(
+        return frozenset(map(fold, calendar.place_names(self.code))).union(
             word
             for word, seen in abroad.items()
             if len(word) > 2
@@ -78,19 +94,37 @@ class Language:
         if word in self.zipf:
             return word in self.names
         if self.code == "en":
-            return not (len(word) > 6 and word.endswith(("ing", "ed", "ly", "tion", "ions", "ness", "ful", "ous")))
+            return not (len(word) > 6 and word.endswith(_ENGLISH_ENDINGS))
         # Compounds and inflections are too many for any list.
-        return not any(
-            self._ordinary(word[:cut]) and (len(word) - cut <= 2 < cut - 2 or self._ordinary(word[cut:].lstrip("s")))
-            for cut in range(3, min(len(word), 30))
-        ) and not any(self._ordinary(word[-letters:]) for letters in range(5, min(len(word) - 2, 30)))
+        for cut in range(3, min(len(word), 30)):
+            head, tail = word[:cut], word[cut:]
+            if self._ordinary(head) and (len(tail) <= 2 < cut - 2 or len(head) > 5 or tail.lstrip("s") in self.zipf):
+                return False
+            if len(tail) > 4 and self._ordinary(tail):
+                return False
+        return not word.endswith(_GERMAN_ENDINGS)
 
     def _ordinary(self, word: str) -> bool:
-        return len(word) > 2 and word in self.zipf and word not in self.names
+        return word in self.zipf and word not in self.names
 
-    def _term(self, word: str) -> tuple[str, float]:
-        """A word's stem, and how much it tells: 0 for the commonest words, up to 3 for the rarest."""
-        return stem(word), max(0.0, 6.0 - self.zipf.get(fold(word), RAREST))
+    def _declines(self, word: str) -> bool:
+        """Whether a German word has the other forms that a common noun has, and a name has not."""
+        forms = [word + ending for ending in ("e", "en", "n", "es", "ig", "lich")]
+        if word.endswith(("e", "en")):
+            forms += word[:-1], word.removesuffix("n")[:-1]
+        return word.endswith(_GERMAN_ENDINGS) or any(form in self.zipf for form in forms if len(form) > 2)
+
+    def _term(self, word: str) -> Term:
+        folded = fold(word)
+        rarity = max(0.0, 6.0 - self.zipf.get(folded, RAREST))
+        inside = opening = 0.0
+        if rarity and word[0].isupper():
+            inside, opening = 1.0, float(self.is_name(word))
+            if _SHORTHAND.fullmatch(word):
+                inside = opening = 0.0
+            elif self.capitalises_nouns:
+                inside = opening = opening or (0.0 if self._declines(folded) else 0.7)
+        return Term(stem(word), rarity, inside, opening)
 
 
 @lru_cache(maxsize=4)

@@ -5,14 +5,25 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
+import regex
+
 from grillo_tasks.compaction.memory.day import Entry
 
 LONGEST_CLAUSE = 110
 _SHORTEST_CLAUSE = 14
+PAUSE_MARKS = ",;:،、，；-–—― "
 _SPEAKER = re.compile(r"([^\s:“”\"][^:“”\"]{0,63})(?:: +|:$)")
-_STOP = re.compile(r"[.!?…।؟۔]+[\"'”’»«“)\]]*(?:\s*[―—]+\s*|\s+)|[。！？]+[」』）”]*\s*")
-_LAST_WORD = re.compile(r"[^\W_]*$")
-_SHORT_FORM = re.compile(r"[^\W\d]|[A-Z][b-df-hj-np-tv-xz]{1,3}|Prof|Capt|Col|Gen|Rev|Mme|Sig|Sra|Dott|vs")
+_STOP = re.compile(r"[.!?…।؟۔][\"'”’»«“)\]]{0,4}(?:(?:\s*[―—]){1,9}\s*|\s+)|[。！？]+[」』）”]*\s*")
+_SHORT_FORM = re.compile(
+    r"(?<![\w'’])(?:[^\W\dIk]|[A-Z][b-df-hj-np-tv-xz]{1,3}|Prof|Capt|Col|Gen|Rev|Mme|Sig|Sra|Dott|[dm]r|mrs|vs"
+    r"|(?:am|zum|vom|im|de[mnr]) \d\d?)$"
+)
+_DOUBT = re.compile(
+    r"\b(?:not?|never|nor|if|unless|nicht|kein\w*|nie|wenn|ne|pas|non|nunca|não|si|se|niet|не|нет|если)\b|n['’]t\b",
+    re.I,
+)
+_LEAD_WORDS = 2
+_NAME = regex.compile(r"\S+ *(?:\p{Lu}\S* *)*")
 _PAUSE = re.compile(r"[,;:،]\s+|[、，；]|\s[-–]\s+|\s?[—―]+\s*|\s(?=\()|(?<=\))\s")
 
 
@@ -64,24 +75,19 @@ def sentences(text: str) -> Iterator[tuple[int, int]]:
     start = 0
     for stop in _STOP.finditer(text):
         at, end = stop.span()
-        if end < len(text) and not (stop[0] == ". " and _goes_on(text[max(at - 6, 0) : at], text[end])):
+        if end < len(text) and not (stop[0] == ". " and _goes_on(text, at)):
             yield start, end
             start = end
     if start < len(text):
         yield start, len(text)
 
 
-def _goes_on(before: str, following: str) -> bool:
-    """Whether a full stop only ends a short form, as in "Dr. Rao", "etc. and" or "am 3. Mai"."""
-    word = before[len(before.rstrip(_ALPHANUMERIC)) :] if before.isascii() else _LAST_WORD.findall(before)[0]
-    if word.isdigit():
-        return len(word) <= 2 and before.endswith(tuple(f"{lead} {word}" for lead in ("am", "em", "en", "um", "om")))
-    if len(word) > 4 or before.endswith(("'" + word, "’" + word)):
-        return False
-    return bool(_SHORT_FORM.fullmatch(word)) or (0 < len(word) < 4 and not following.isupper())
-
-
-_ALPHANUMERIC = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+def _goes_on(text: str, stop: int) -> bool:
+    """Whether a full stop only ends a short form, as in "Dr. Rao", "approx. ten" or "am 3. Mai"."""
+    # Somebody who starts a line in lower case starts sentences so too.
+    if text[stop + 2].islower() and not text[0].islower():
+        return True
+    return bool(_SHORT_FORM.search(text, max(stop - 7, 0), stop))
 
 
 def clauses(text: str, start: int, end: int, longest: int = LONGEST_CLAUSE) -> Iterator[tuple[int, int]]:
@@ -114,3 +120,20 @@ def _gap(text: str, start: int, limit: int) -> int:
     while cut > earliest + 1 and text[cut - 1].isascii() and text[cut - 1].isalnum():
         cut -= 1
     return cut if cut > earliest + 1 else limit
+
+
+def phrases(text: str, start: int, end: int, names: list[str]) -> Iterator[tuple[int, int]]:
+    """In a long clause, each of these names with the words that lead up to it, for when the clause will not fit."""
+    # "I never went to Paris" must not become "…went to Paris".
+    if end - start <= 30 or _DOUBT.search(text, start, end):
+        return
+    reached = start
+    for name in names:
+        at = text.find(name, reached, end)
+        if at >= 0 and (run := _NAME.match(text, at, end)):
+            first, reached = at, run.end()
+            for _ in range(_LEAD_WORDS + 1):
+                first = text.rfind(" ", start, max(first, start))
+            first = max(first + 1, start)
+            if reached - first < end - start - 8:
+                yield first, reached

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from grillo_tasks.compaction.memory.invention import Evidence
-from grillo_tasks.compaction.memory.passages import clauses, sentences
+from grillo_tasks.compaction.memory.passages import PAUSE_MARKS, clauses, sentences
 from grillo_tasks.compaction.memory.words import words
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
@@ -41,7 +41,7 @@ def shorten(summary: str, aim: int, limit: int) -> str:
     if len(kept := summary[:end].rstrip()) <= limit:
         return kept
     cuts = [cut for _, cut in clauses(summary, 0, end, max(aim - 1, 3)) if cut < aim]
-    return summary[: cuts[-1]].rstrip(",;:、，-–—― ") + "…" if cuts else ""
+    return summary[: cuts[-1]].rstrip(PAUSE_MARKS) + "…" if cuts else ""
 
 
 def garbling(summary: str, instructions: str, evidence: Evidence) -> str | None:

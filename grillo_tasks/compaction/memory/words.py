@@ -31,5 +31,5 @@ def fold(word: str) -> str:
 
 def stem(word: str) -> str:
     """What the inflections of a word have in common, near enough, in any language."""
-    folded = fold(word)
+    folded = fold(word) or word
     return folded if folded[:1].isdigit() else folded[:STEM_LETTERS]
