@@ -72,8 +72,10 @@ def without_dates(text: str, times: Sequence[datetime], code: str) -> str:
         value, (start, end) = int(match[0]), match.span()
         following = _NEIGHBOUR.match(text, end)
         around = {following[1] if following else "", *text[max(start - 16, 0) : start].replace(".", "").split()[-2:]}
+        # "The 4th" is this day's date, unless another month stands beside it.
+        ordinal = _ORDINAL.match(text, end) and not any(around & _names(code)["month", each] for each in range(1, 13))
         for year, month, day in dates:
-            dated = value == day and (_ORDINAL.match(text, end) or around & _names(code)["month", month])
+            dated = value == day and (ordinal or around & _names(code)["month", month])
             if dated or value == year or (value == month and text.startswith(("月", "월"), end)):
                 return " "
         return " " if value in hours and _HOUR.match(text, end) else match[0]

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from grillo_tasks.compaction.memory import parts, prose
+from grillo_tasks.compaction.memory.checks import LONGEST_FAULT
 from grillo_tasks.compaction.memory.day import Entry, Memory, NoMemory, source_chars
-from grillo_tasks.compaction.memory.invention import Evidence
-from grillo_tasks.compaction.memory.passages import lines, thinking
+from grillo_tasks.compaction.memory.evidence import Evidence
+from grillo_tasks.compaction.memory.language import Language
+from grillo_tasks.compaction.memory.passages import Line, lines, thinking
 from grillo_tasks.compaction.memory.quotes import quote
-from grillo_tasks.compaction.memory.summary import CORRECTION, LONGEST_FAULT, Ask, Request, Summary, summarise
+from grillo_tasks.compaction.memory.summary import CORRECTION, Ask, Request, Summary, summarise
 from grillo_tasks.cortex import budget
 from grillo_tasks.settings import settings
 
@@ -17,6 +19,8 @@ SHORT_DAY = 400
 """A host's recall shows this many characters of a memory, so a day no longer than this gains nothing by a summary."""
 _LONGEST_ASKED = 900
 _GIST = 300
+_LONG_DAY_SHARE = 0.4
+"""Of a long day's room, what its summaries get. Its cap is tighter, and quotes hold more facts for their length."""
 _MOST_TAGS = 8
 _TOKENS_BESIDE_SUMMARY = 160
 
@@ -40,35 +44,39 @@ def make_memory(entries: Sequence[Entry], ask: Ask, *, author: str) -> Memory:
     if not text:
         return Memory(heading.rstrip(), "", [], "", 1.0, size)
     request = _request(author, room // 2, text)
+    # The retry's prompt must fit too, and the words that it names may be in a script that costs more tokens.
     fixed = request.system + CORRECTION, "字" * (LONGEST_FAULT // 4) + "x" * LONGEST_FAULT
     pieces = parts.split(text, headings, budget.room(*fixed, reply_tokens=request.max_tokens))
-    if len(pieces) == 1:
-        summaries = [summarise(text, request, evidence, ask)]
-        summary = summaries[0].text
-        if len(summary) >= size:
-            raise NoMemory("no_compression", "the summary is no shorter than the day")
-        if len(summary) > room:
-            summary = prose.shorten(summary, room * 3 // 5, room)
-    else:
-        request = _request(author, room // 2 // len(pieces), text)
-        summaries = [summarise(piece, request, evidence, ask) for piece in pieces]
-        if sum(map(len, {summary.text for summary in summaries})) >= size:
-            raise NoMemory("no_compression", "the summaries of its parts are no shorter than the day")
-        summary = _joined(
-            _gist(summaries, _request(author, min(_GIST, room // 2), text), evidence, ask), summaries, room
-        )
-
-    quotes = quote(list(lines(entries, author)), summary, room - len(summary), evidence.language)
+    if len(pieces) > 1:
+        request = _request(author, int(room * _LONG_DAY_SHARE) // len(pieces), text)
+    summaries = [summarise(piece, request, evidence, ask) for piece in pieces]
+    if sum(map(len, {part.text for part in summaries})) >= size:
+        raise NoMemory("no_compression", "the summary is no shorter than the day")
+    summary = summaries[0].text
+    if len(pieces) > 1:
+        gist = _gist(summaries, _request(author, min(_GIST, room // 2), text), evidence, ask)
+        summary = _joined(gist, summaries, room)
+    summary, quotes = _fill(summary, list(lines(entries, author)), room, evidence.language)
     tags = Counter(tag for part in summaries for tag in part.tags)
     feelings = Counter(part.feeling for part in summaries if part.feeling)
     return Memory(
-        content=heading + summary + quotes.text,
+        content=heading + summary + quotes,
         summary=summary,
         tags=[tag for tag, _ in tags.most_common(_MOST_TAGS)],
         feeling=max(feelings, key=feelings.__getitem__, default=""),
         confidence=min(part.confidence for part in summaries),
         source_chars=size,
     )
+
+
+def _fill(summary: str, said: list[Line], room: int, language: Language) -> tuple[str, str]:
+    """The summary and the quotes. A summary loses its end only to fit, or to let in names and numbers that it lacks."""
+    options = [summary] if len(summary) <= room else []
+    if len(summary) > room * 3 // 4:
+        options.append(prose.shorten(summary, room * 3 // 5, room))
+    filled = [(option, quote(said, option, room - len(option), language)) for option in dict.fromkeys(options)]
+    summary, quotes = min(filled, key=lambda pair: pair[1].lost)
+    return summary, quotes.text
 
 
 def _whole(entries: Sequence[Entry], author: str) -> str:
@@ -106,10 +114,10 @@ def _gist(summaries: list[Summary], request: Request, evidence: Evidence, ask: A
 
 
 def _joined(gist: str, summaries: list[Summary], room: int) -> str:
-    """The gist, then a paragraph for each part, in about half of the room."""
+    """The gist, then a paragraph for each part."""
     paragraphs = [prose.shorten(gist, room * 3 // 5, room)]
     seen = {sentence.strip() for sentence in prose.split(paragraphs[0])}
-    left = room // 2 - len(paragraphs[0])
+    left = int(room * _LONG_DAY_SHARE) - len(paragraphs[0])
     for index, summary in enumerate(summaries):
         fresh = "".join(prose.unsaid(prose.split(summary.text), seen)).strip()
         share = left // (len(summaries) - index) - 1

@@ -50,6 +50,11 @@ def votes(words: Iterable[str]) -> Counter[str]:
     return Counter(chain.from_iterable(marks[word] for word in sorted(marks.keys() & map(str.lower, words))))
 
 
+def markers(words: Iterable[str], code: str) -> set[str]:
+    """Those of these words that vote for a language."""
+    return {word for word in map(str.lower, words) if code in _markers().get(word, ())}
+
+
 class Term(NamedTuple):
     stem: str
     rarity: float
@@ -86,6 +91,7 @@ class Language:
             for word, seen in abroad.items()
             if len(word) > 2
             and self.zipf[word] < 5.8
+            and not (self.capitalises_nouns and len(word) > 3 and {word + "en", word + "e"} <= self.zipf.keys())
             and statistics.median_high(seen + [0] * (len(panel) - len(seen))) >= self.zipf[word] - gap
         )
 
@@ -133,6 +139,6 @@ def language(code: str) -> Language:
     return Language(code)
 
 
-def language_of(tally: Counter[str]) -> Language:
+def leader(tally: Counter[str]) -> str:
     """The language with the most votes, or English when nothing tells."""
-    return language(max(tally, key=lambda code: (tally[code], code == "en"), default="en"))
+    return max(tally, key=lambda code: (tally[code], code == "en"), default="en")

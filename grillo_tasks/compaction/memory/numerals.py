@@ -21,8 +21,6 @@ _GROUPING = re.compile(r"[,.' ](?=\d{3}(?!\d))")
 _SCALES = (100, 1000, 10**4, 10**6, 10**8, 10**9)
 _JOINERS = ("", "-", "and", "und", "et", "y", "e")
 _CLDR = {"nb": "no", "sh": "hr"}
-# These bear a number out, but claim none.
-LOOSE = {"couple": 2, "pair": 2, "both": 2, "twice": 2, "twins": 2, "thrice": 3, "decade": 10, "dozen": 12}
 
 
 class Number(NamedTuple):

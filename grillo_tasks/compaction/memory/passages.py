@@ -8,6 +8,7 @@ from typing import NamedTuple
 import regex
 
 from grillo_tasks.compaction.memory.day import Entry
+from grillo_tasks.compaction.memory.words import NEGATION
 
 LONGEST_CLAUSE = 110
 _SHORTEST_CLAUSE = 14
@@ -18,10 +19,7 @@ _SHORT_FORM = re.compile(
     r"(?<![\w'’])(?:[^\W\dIk]|[A-Z][b-df-hj-np-tv-xz]{1,3}|Prof|Capt|Col|Gen|Rev|Mme|Sig|Sra|Dott|[dm]r|mrs|vs"
     r"|(?:am|zum|vom|im|de[mnr]) \d\d?)$"
 )
-_DOUBT = re.compile(
-    r"\b(?:not?|never|nor|if|unless|nicht|kein\w*|nie|wenn|ne|pas|non|nunca|não|si|se|niet|не|нет|если)\b|n['’]t\b",
-    re.I,
-)
+_CONDITION = re.compile(r"\b(?:if|unless|wenn|falls|si|se|если)\b", re.IGNORECASE)
 _LEAD_WORDS = 2
 _NAME = regex.compile(r"\S+ *(?:\p{Lu}\S* *)*")
 _PAUSE = re.compile(r"[,;:،]\s+|[、，；]|\s[-–]\s+|\s?[—―]+\s*|\s(?=\()|(?<=\))\s")
@@ -125,7 +123,7 @@ def _gap(text: str, start: int, limit: int) -> int:
 def phrases(text: str, start: int, end: int, names: list[str]) -> Iterator[tuple[int, int]]:
     """In a long clause, each of these names with the words that lead up to it, for when the clause will not fit."""
     # "I never went to Paris" must not become "…went to Paris".
-    if end - start <= 30 or _DOUBT.search(text, start, end):
+    if end - start <= 30 or NEGATION.search(text, start, end) or _CONDITION.search(text, start, end):
         return
     reached = start
     for name in names:

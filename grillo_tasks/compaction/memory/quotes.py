@@ -55,6 +55,11 @@ def quote(lines: Sequence[Line], summary: str, room: int, language: Language) ->
         known.update(map(str, (day.year, day.month, day.day)))
         known.update(stem(name)[:cut] for name in words(speaker) for cut in (3, 4, 5))  # Names get shortened.
     choices = list(_choices(lines, known, language))
+    # Whoever the summary leaves out is a name to keep, and any quote of theirs keeps it.
+    unheard = {name for name in {line.voice.speaker for line in lines} if name not in summary and "(" not in name}
+    for span, terms, _ in choices if unheard else ():
+        if (speaker := lines[span.line].voice.speaker) in unheard:
+            terms[f"{speaker}:"] = NAME
     page = Page(lines, room)
     heap = [(-sum(terms.values()) * appeal, index) for index, (_, terms, appeal) in enumerate(choices)]
     heapq.heapify(heap)

@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from importlib.resources import files
 from typing import NamedTuple, Protocol
 
-from grillo_tasks.compaction.memory import prose
+from grillo_tasks.compaction.memory import checks, prose
 from grillo_tasks.compaction.memory.day import NoMemory
-from grillo_tasks.compaction.memory.invention import Evidence
+from grillo_tasks.compaction.memory.evidence import Evidence
 from grillo_tasks.cortex.errors import Declined, Unusable
 from grillo_tasks.cortex.replies import Confidence, Flag, R, Reply, Tags, Text
 
 PROMPT = files(__package__).joinpath("prompt.txt").read_text(encoding="utf-8").strip()
 CORRECTION = "\nYour last summary was refused: {fault}. Write it again, from the diary's own words."
-LONGEST_FAULT = 160
 _FEELING_CHARS = 40
 
 
@@ -63,38 +62,32 @@ def summarise(text: str, request: Request, evidence: Evidence, ask: Ask, *, trie
     """A checked summary of a day or of one part. A refused one is asked for again, with the reason."""
     correction = ""
     while True:
-        reply = _reply(request.system + correction, text, request, ask)
+        # A retry is given more freedom, or a small model would write the same again.
+        reply = _reply(request.system + correction, text, request, ask, temperature=0.3 if correction else 0)
         summary = prose.tidy(reply.summary)
-        refusal = _refusal(summary, request.system + correction, evidence)
-        if refusal is None:
-            feeling = reply.feeling if evidence.bears_label(reply.feeling) else ""
-            return Summary(summary, list(filter(evidence.bears_label, reply.tags)), feeling, reply.confidence)
-        if not (tries := tries - 1):
-            raise refusal
-        correction = CORRECTION.format(fault=refusal.detail)
+        try:
+            grounded = checks.check(summary, PROMPT + CORRECTION, evidence)
+        except NoMemory as refusal:
+            if not (tries := tries - 1):
+                raise
+            correction = CORRECTION.format(fault=refusal.detail)
+        else:
+            return Summary(
+                summary,
+                [tag for tag in reply.tags if checks.is_tag(tag, evidence)],
+                reply.feeling if checks.is_feeling(reply.feeling, evidence) else "",
+                reply.confidence if grounded else 0.0,
+            )
 
 
-def _reply(system: str, text: str, request: Request, ask: Ask) -> DayReply:
+def _reply(system: str, text: str, request: Request, ask: Ask, temperature: float) -> DayReply:
     bounds = {"summary": request.bound, "feeling": _FEELING_CHARS}
     try:
-        reply = ask(system, text, DayReply, max_tokens=request.max_tokens, temperature=0.2, max_chars=bounds)
+        reply = ask(system, text, DayReply, max_tokens=request.max_tokens, temperature=temperature, max_chars=bounds)
     except Declined as error:
         raise NoMemory("declined", str(error)) from None
     except Unusable as error:
         raise NoMemory("unparseable", str(error)) from None
     if reply.declined:
         raise NoMemory("declined", "the model would not summarise this day")
-    if not reply.summary.strip():
-        raise NoMemory("unparseable", "the reply has no summary")
     return reply
-
-
-def _refusal(summary: str, instructions: str, evidence: Evidence) -> NoMemory | None:
-    """Its detail is worded for the model, which reads it on the retry, as well as for the operator."""
-    if garbling := prose.garbling(summary, instructions, evidence):
-        return NoMemory("unparseable", garbling)
-    if evidence.changes_language(summary):
-        return NoMemory("anchors_failed", "it is not in the diary's language")
-    if invented := evidence.inventions(summary):
-        return NoMemory("anchors_failed", f"the diary does not mention {', '.join(invented)}"[:LONGEST_FAULT])
-    return None

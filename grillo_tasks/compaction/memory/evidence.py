@@ -1,0 +1,79 @@
+"""A day, ready to check a summary against. Whatever is costly is worked out only when a summary calls for it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
+
+import regex
+
+from grillo_tasks.compaction.memory import calendar, prose
+from grillo_tasks.compaction.memory.day import Entry
+from grillo_tasks.compaction.memory.language import Language, language, leader, markers, votes
+from grillo_tasks.compaction.memory.passages import spoken
+from grillo_tasks.compaction.memory.words import STEM_LETTERS, fold, words
+
+_SCRIPTS = {
+    name: regex.compile(rf"\p{{{name}}}+")
+    for name in words("Latin Cyrillic Greek Arabic Hebrew Han Hiragana Hangul Thai Devanagari Bengali Tamil")
+}
+_BEYOND_LATIN = regex.compile(r"[^\p{Latin}\P{L}]")
+_HAN = regex.compile(r"\p{Han}")
+
+
+class Evidence:
+    def __init__(self, entries: Sequence[Entry], author: str) -> None:
+        self.times = [entry.at for entry in entries]
+        self.text = "\n".join([author, *(text for entry in entries for text in (entry.content, entry.thought))])
+        self.written = set(words(self.text))
+        self.folded = set(map(fold, self.written))
+        tally = votes(self.written)
+        self.language = language(leader(tally))
+        self._sure = tally[self.language.code] >= 4
+
+    def language_for(self, text: str) -> Language | None:
+        """The language of a text about this day, or None if the day has next to none of it. A day may mix several."""
+        if self._changes_script(text):
+            return None
+        said = words(text)
+        tally = votes(said)
+        code = leader(tally)
+        if tally[code] < tally[self.language.code] + 2:
+            return self.language
+        marks = markers(said, code)
+        if self._sure and 2 * sum(fold(word) not in self.folded for word in marks) > len(marks):
+            return None
+        return language(code)
+
+    def _changes_script(self, text: str) -> bool:
+        sample = self.text[:: len(self.text) // 400 + 1]
+        if all(each.isascii() or not _BEYOND_LATIN.search(each) for each in (text, sample)):
+            return False
+        said, read = ({name: sum(map(len, each.findall(t))) for name, each in _SCRIPTS.items()} for t in (text, sample))
+        script = max(said, key=said.__getitem__)
+        if said[script] * 3 > len(text) and read[script] * 12 < sum(read.values()):
+            return True
+        # Japanese has kana, and Chinese has none.
+        if said["Hiragana"]:
+            return said["Hiragana"] > 4 and not _SCRIPTS["Hiragana"].search(self.text)
+        return said["Han"] > 20 and read["Hiragana"] * 5 > len(sample)
+
+    def support(self, text: str, language: Language) -> tuple[int, int]:
+        """How many of a text's telling words the day has in some form, and how many it has in all."""
+        terms = {term.stem for term in map(language.term, words(text)) if term.rarity > 0.3}
+        missing = terms - {word[:STEM_LETTERS] for word in self.folded}
+        # A rewording in Han characters joins the same characters into other words.
+        missing = {term for term in missing if term.isascii() or not any(c in self.text for c in _HAN.findall(term))}
+        return len(terms) - len(missing), len(terms)
+
+    @cached_property
+    def folded_text(self) -> str:
+        return fold(self.text)
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        return [sentence.strip() for line in self.text.split("\n") for sentence in prose.split(spoken(line)[1])]
+
+    @cached_property
+    def days(self) -> list[datetime]:
+        """The dates that a summary may name."""
+        return calendar.days_meant(self.times, self.text)
