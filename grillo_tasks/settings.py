@@ -109,6 +109,8 @@ Lower = BeforeValidator(lambda value: str(value).lower())
 Action = Literal["write_memory", "send_message"]
 
 LEVELS = ("none", "low", "medium", "high")
+SWEEP_INTERVAL = 15
+QUEUES = ("celery", "grillo.chat", "grillo.memory", "grillo.delivery")
 ACTION_LEVELS: dict[Action, str] = {"write_memory": "low", "send_message": "medium"}
 
 
@@ -165,7 +167,7 @@ class Settings(BaseSettings):
         tuple[time, time] | None, NoDecode, BeforeValidator(_hours), BeforeValidator(_off)
     ] = (time(22), time(8))
     dup_similarity_threshold: Share = 0.85
-    dup_meaning_threshold: Annotated[Share | None, BeforeValidator(_off)] = 0.85
+    dup_meaning_threshold: Annotated[Share | None, BeforeValidator(_off)] = 0.83
 
     failure_recovery_enabled: bool = True
     failure_recovery_interval: Seconds = 120
@@ -216,6 +218,14 @@ class Settings(BaseSettings):
             if getattr(self, key) and not getattr(self, needs):
                 raise ValueError(f"GRILLO_{needs.upper()}: must be set along with GRILLO_{key.upper()}")
         return self
+
+    def required_url(self, key: Literal["database_url", "redis_url"]) -> str:
+        url: SecretStr | None = getattr(self, key)
+        if url is None:
+            raise GrilloError(
+                f'GRILLO_{key.upper()}: not set. Set it, or start `grillo up` (for celery, then `eval "$(grillo env)"`)'
+            )
+        return url.get_secret_value()
 
     def forbids(self, action: Action) -> str | None:
         """Why beats may not take this action, or None when they may."""

@@ -1,0 +1,64 @@
+"""The whole schedule, and the RedBeat scheduler that emits it."""
+
+import logging
+from types import SimpleNamespace
+from typing import Any
+
+import redbeat.schedulers
+import redis
+from celery.schedules import crontab
+
+from grillo_tasks.settings import SWEEP_INTERVAL, GrilloError, Settings, settings
+
+log = logging.getLogger("grillo_tasks.beat")
+
+
+def schedule(s: Settings) -> dict[str, dict[str, Any]]:
+    nightly = crontab(hour=s.compact_time.hour, minute=s.compact_time.minute)
+    tick = {"scheduled": True}  # A tick yields to `grillo pause`, and gives at most one run a slot.
+    entries = [
+        (s.observer_enabled, "grillo.observe", s.observer_interval, tick),
+        (s.failure_recovery_enabled, "grillo.recover", s.failure_recovery_interval, tick),
+        (s.compact_enabled, "grillo.compact_nightly", nightly, tick),
+        (True, "grillo.housekeep", s.beat_interval, {}),
+        (True, "grillo.sweep", SWEEP_INTERVAL, {}),
+    ]
+    return {task: {"task": task, "schedule": when, "kwargs": kwargs} for on, task, when, kwargs in entries if on}
+
+
+class RedBeatScheduler(redbeat.schedulers.RedBeatScheduler):  # type: ignore[misc]
+    """RedBeat in the host's time zone. Where RedBeat would exit on losing its lock, this one stands by again."""
+
+    def __init__(self, app: Any, **options: Any) -> None:
+        from grillo_tasks.locks import check_redis
+        from grillo_tasks.store import host
+        from grillo_tasks.store.db import transaction
+        from grillo_tasks.store.migrate import check_store
+
+        try:
+            check_redis()
+            check_store()
+            with transaction() as db:
+                app.conf.timezone = host.of(db).zone.key
+        except GrilloError as error:
+            raise SystemExit(str(error)) from None
+        vars(app).pop("timezone", None)  # Celery caches the zone that it read first.
+        # Set here alone: Flower shows a worker's configuration, and would not mask the password in this key.
+        app.conf.redbeat_redis_url = settings().required_url("redis_url")
+        app.conf.redbeat_redis_options = {"socket_timeout": 10, "socket_connect_timeout": 5}
+        super().__init__(app, **options)
+
+    def tick(self, *args: Any, **options: Any) -> float:
+        try:
+            if self.lock is None or not self.lock.owned():
+                self._lead()
+            return float(super().tick(*args, **options))
+        except redis.RedisError as error:
+            log.warning("Beat lost Redis or its lock (%s), and will try again", type(error).__name__)
+            self.lock: Any = None
+            return float(self.max_interval)
+
+    def _lead(self) -> None:
+        """Wait for the lock, then write the schedule again: Redis may have come back empty."""
+        redbeat.schedulers.acquire_distributed_beat_lock(sender=SimpleNamespace(scheduler=self))
+        self.setup_schedule()

@@ -1,0 +1,59 @@
+"""The Celery app and its configuration: `CELERY_APP=grillo_tasks.app`."""
+
+from typing import Any
+
+from celery import Celery, signals
+
+from grillo_tasks import logs
+from grillo_tasks.settings import QUEUES, GrilloError, settings
+
+ROUTES = {
+    "grillo.reach_out": "grillo.chat",
+    "grillo.recover_chat": "grillo.chat",
+    "grillo.compact_day": "grillo.memory",
+    "grillo.deliver": "grillo.delivery",
+}
+
+
+def _configuration() -> dict[str, Any]:
+    from beat_schedule import schedule
+
+    try:
+        url = settings().required_url("redis_url")
+    except GrilloError as error:
+        raise SystemExit(str(error)) from None
+    tls = {"ssl_cert_reqs": "required"} if url.startswith("rediss:") else None
+    return {
+        # Celery lets CELERY_BROKER_URL override broker_url, but not the two that follow it.
+        "broker_url": url,
+        "broker_read_url": url,
+        "broker_write_url": url,
+        "broker_use_ssl": tls,
+        "broker_connection_max_retries": None,
+        "broker_transport_options": {"socket_timeout": 30, "socket_connect_timeout": 5, "socket_keepalive": True},
+        "result_backend": url,
+        "redis_backend_use_ssl": tls,
+        "task_queues": {name: {"exchange": name, "routing_key": name} for name in QUEUES},
+        "task_routes": {task: {"queue": queue} for task, queue in ROUTES.items()},
+        # Tasks are acknowledged early: the sweep, not the broker, brings back what a dead worker held.
+        "task_acks_late": False,
+        # Tasks wait on the network. Threads ignore time limits, so every call carries its own timeout.
+        "worker_pool": "threads",
+        "worker_concurrency": 3 * settings().cortex_concurrency + 32,
+        "worker_prefetch_multiplier": 1,
+        "worker_send_task_events": True,
+        "beat_scheduler": "beat_schedule:RedBeatScheduler",
+        "beat_schedule": schedule(settings()),
+        # A standby beat takes over within the lock's 15 s, plus one 3 s loop.
+        "beat_max_loop_interval": 3,
+        "redbeat_lock_timeout": 15,
+    }
+
+
+app = Celery("grillo", include=["grillo_tasks.tasks"])
+app.add_defaults(_configuration)
+
+
+@signals.setup_logging.connect  # type: ignore[untyped-decorator]
+def _set_up_logging(loglevel: int, logfile: str | None, **_: object) -> None:
+    logs.configure(loglevel, logfile)

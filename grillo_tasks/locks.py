@@ -1,0 +1,121 @@
+"""Redis claims: locks with owner tokens, and slots that bound calls in flight. Both are renewed while held.
+
+A claim only saves work. Postgres keeps "once" true when Redis loses one.
+"""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+
+import redis
+from redis.commands.core import Script
+
+from grillo_tasks.logs import describe
+from grillo_tasks.settings import GrilloError, settings
+
+log = logging.getLogger(__name__)
+
+LEASE = 30
+"""Seconds that a claim or a row's lease outlives its holder. With the sweep, a dead worker's work resumes in 45 s."""
+
+_TAKE_SLOT = """
+local now = redis.call('TIME')[1]
+redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
+if not redis.call('ZSCORE', KEYS[1], ARGV[1]) and redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[2]) then return 0 end
+redis.call('ZADD', KEYS[1], now + ARGV[3], ARGV[1])
+return 1
+"""
+_FREE_SLOT = """
+redis.call('ZREM', KEYS[1], ARGV[1])
+redis.call('LPUSH', KEYS[2], 1)
+redis.call('LTRIM', KEYS[2], 0, 0)
+"""
+
+_renewals: dict[object, Callable[[], object]] = {}
+
+
+@cache
+def client() -> redis.Redis:
+    return redis.Redis.from_url(settings().required_url("redis_url"), socket_timeout=10, socket_connect_timeout=5)
+
+
+def check_redis() -> None:
+    try:
+        client().ping()
+    except redis.AuthenticationError:
+        raise GrilloError("GRILLO_REDIS_URL: Redis refused the password") from None
+    except redis.RedisError:
+        raise GrilloError("GRILLO_REDIS_URL: Redis does not answer there") from None
+
+
+@contextmanager
+def renewed(renew: Callable[[], object]) -> Iterator[None]:
+    """Call `renew` three times a lease until the block ends."""
+    _start_heartbeat()
+    _renewals[key := object()] = renew
+    try:
+        yield
+    finally:
+        del _renewals[key]
+
+
+@cache
+def _start_heartbeat() -> None:
+    threading.Thread(target=_beat, name="grillo-heartbeat", daemon=True).start()
+
+
+def _beat() -> None:
+    while True:
+        time.sleep(LEASE / 3)
+        for renew in list(_renewals.values()):
+            try:
+                renew()
+            except Exception as error:
+                log.warning("A claim was not renewed: %s", describe(error))
+
+
+@contextmanager
+def claim(name: str) -> Iterator[bool]:
+    """Claim a chat, a day or a run across the fleet, without waiting. Yields whether it was free."""
+    lock = client().lock(f"grillo:claim:{name}", timeout=LEASE, blocking=False, thread_local=False)
+    if not lock.acquire():
+        yield False
+        return
+    try:
+        with renewed(lock.reacquire):
+            yield True
+    finally:
+        with suppress(redis.RedisError):  # It lapsed or Redis restarted: there is nothing of ours to release.
+            lock.release()
+
+
+@contextmanager
+def slot(name: str, limit: int) -> Iterator[None]:
+    """Hold one of `limit` fleet-wide slots, waiting for a free one."""
+    holders, freed, token = f"grillo:slots:{name}", f"grillo:freed:{name}", uuid.uuid4().hex
+
+    def take() -> bool:
+        return bool(_script(_TAKE_SLOT)([holders], [token, limit, LEASE], client()))
+
+    while not take():
+        client().blpop([freed], timeout=1)  # A dead holder rings no bell, so look again each second.
+    try:
+        with renewed(take):
+            yield
+    finally:
+        with suppress(redis.RedisError):
+            _script(_FREE_SLOT)([holders, freed], [token], client())
+
+
+def first(name: str, seconds: int) -> bool:
+    """Whether nobody in the fleet has asked about `name` in the last `seconds`."""
+    return bool(client().set(f"grillo:first:{name}", 1, nx=True, ex=seconds))
+
+
+@cache
+def _script(source: str) -> Script:
+    return client().register_script(source)

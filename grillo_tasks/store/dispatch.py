@@ -1,0 +1,45 @@
+"""Which owed work to queue next. Postgres alone decides, and only a window of each kind is ever queued."""
+
+from grillo_tasks.settings import SWEEP_INTERVAL, settings
+from grillo_tasks.store import holds
+from grillo_tasks.store.db import Db
+from grillo_tasks.store.owed import DAYS, DRAFTS, LEDGERS, OUTBOX, REPLIES, Ledger
+
+DELIVERY_WINDOW = 24
+
+REPLIES_OWED = "EXISTS (SELECT FROM grillo.replies WHERE settled_at IS NULL AND due_at IS NOT NULL)"
+
+
+def window(ledger: Ledger) -> int:
+    """How many rows may be queued or running. A few more than the call limit, so that a freed slot is taken at once."""
+    calls = settings().cortex_concurrency
+    return DELIVERY_WINDOW if ledger is OUTBOX else calls + max(2, calls // 4)
+
+
+def take(db: Db, ledgers: tuple[Ledger, ...]) -> list[tuple[Ledger, int]]:
+    """Lease the rows of these ledgers that should be queued now."""
+    hold = holds.current(db, [holds.CORTEX]) if ledgers != (OUTBOX,) else None
+    if hold:
+        ledgers = tuple(ledger for ledger in ledgers if ledger is OUTBOX)
+    taken = [(ledger, row_id) for ledger in ledgers for row_id in ledger.take(db, _room(ledger))]
+    if hold and hold.wait <= 0:  # One row probes the cortex, and an owed reply has the first claim.
+        probes = ((ledger, row_id) for ledger in (REPLIES, DRAFTS, DAYS) for row_id in ledger.take(db, "1"))
+        taken += filter(None, [next(probes, None)])
+    return taken
+
+
+def next_due(db: Db) -> float | None:
+    """The epoch time at which a wait ends, if one does before the next sweep."""
+    soon = f"BETWEEN now() AND now() + interval '{SWEEP_INTERVAL} s'"
+    times = [
+        f"(SELECT min(due_at) FROM grillo.{ledger.name} WHERE settled_at IS NULL AND due_at {soon})"
+        for ledger in LEDGERS
+    ]
+    times.append(f"(SELECT until FROM grillo.holds WHERE scope = '{holds.CORTEX}' AND until {soon})")
+    due: float | None = db.value(f"SELECT date_part('epoch', least({', '.join(times)}))")
+    return due
+
+
+def _room(ledger: Ledger) -> str:
+    room = f"{window(ledger)} - {ledger.in_flight()}"
+    return f"CASE WHEN {REPLIES_OWED} THEN 0 ELSE {room} END" if ledger is DRAFTS else room

@@ -1,0 +1,114 @@
+"""What this host is like: the shapes of its tables, and the defaults in its `config`."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+import tzlocal
+
+from grillo_tasks.settings import GrilloError, settings, zone_name
+from grillo_tasks.store.db import Db
+
+_DIARY = "content personal_thought emotions interaction_summary interface chat_id thread_id user_message context_tags"
+TABLES = {
+    "chat_history_cache": "interface_path sender_name sender_id message_text",
+    "ai_diary": _DIARY,
+    "ai_diary_archive": _DIARY,
+    "memories": "content author source tags scope emotion",
+    "archived_memories": "tag summary source_ids source_count llm_model confidence notes compaction_level "
+    "total_source_chars summary_chars created_by",
+    "llm_failure_log": "failure_code stage reason interface_path metadata",
+}
+"""The host's tables, with the columns that Grillo needs besides `id` and `created_at`."""
+OPTIONAL_TABLES = ("config", "grillo_activity_log", "interface_paths", "blocklist", "delivery_dead_targets")
+
+NEUTRAL_PERSONA = "You are friendly and attentive, and you write briefly, as a person does in a chat."
+_FRESH_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Host:
+    columns: Mapping[str, Mapping[str, str]]
+    """Each table that is present, with its columns' types."""
+    own: bool
+    """Whether Grillo created this store. Only then can a diary row belong to a chat."""
+    name: str
+    persona: str
+    zone: ZoneInfo
+    fallback_text: str
+
+    def fit(self, table: str, values: Mapping[str, object]) -> dict[str, object]:
+        """The values that `table` has columns for. Text that a JSON column would refuse becomes a JSON string."""
+        types = self.columns[table]
+        return {
+            name: _as_json(value) if types[name].startswith("json") and isinstance(value, str) else value
+            for name, value in values.items()
+            if name in types
+        }
+
+
+_known: list[tuple[float, Host]] = []
+
+
+def of(db: Db) -> Host:
+    """The host as it was at most a minute ago."""
+    for read_at, host in _known:
+        if time.monotonic() - read_at < _FRESH_SECONDS:
+            return host
+    _known[:] = [(time.monotonic(), host := _read(db))]
+    return host
+
+
+def refresh() -> None:
+    _known.clear()
+
+
+def columns(db: Db) -> dict[str, dict[str, str]]:
+    found: dict[str, dict[str, str]] = {}
+    for table, column, kind in db.rows(
+        """
+        SELECT relname, attname, format_type(atttypid, atttypmod)
+        FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
+        WHERE relnamespace = 'public'::regnamespace AND relname = ANY(:tables) AND attnum > 0 AND NOT attisdropped
+        ORDER BY attnum
+        """,
+        tables=[*TABLES, *OPTIONAL_TABLES],
+    ):
+        found.setdefault(table, {})[column] = kind
+    return found
+
+
+def config(db: Db, tables: Mapping[str, Mapping[str, str]], pattern: str) -> dict[str, str]:
+    """The rows of the host's `config` whose key matches a regular expression. Blank ones count as absent."""
+    if not {"config_key", "value"} <= tables.get("config", {}).keys():
+        return {}
+    rows = db.rows("SELECT config_key, btrim(value::text) FROM config WHERE config_key ~ :pattern", pattern=pattern)
+    return {key: value for key, value in rows if value}
+
+
+def _read(db: Db) -> Host:
+    s, tables = settings(), columns(db)
+    given = config(db, tables, "^(SYNTH_NAME|SYNTH_PROFILE|TZ|FAILED_MESSAGE_TEXT)$")
+    try:
+        zone = s.timezone or zone_name(given.get("TZ") or tzlocal.get_localzone_name() or "UTC")
+    except (ValueError, LookupError):
+        source = "TZ in the host's config table" if "TZ" in given else "this system's zone"
+        raise GrilloError(f"GRILLO_TIMEZONE: set it, as {source} is not a name such as Europe/Rome") from None
+    return Host(
+        columns=tables,
+        own=bool(db.state("own_store")),
+        name=s.persona_name or given.get("SYNTH_NAME", "Synth"),
+        persona=s.persona or given.get("SYNTH_PROFILE", NEUTRAL_PERSONA),
+        zone=ZoneInfo(zone),
+        fallback_text=s.fallback_text or given.get("FAILED_MESSAGE_TEXT", "😵"),
+    )
+
+
+def _as_json(text: str) -> str:
+    try:
+        json.loads(text)
+    except ValueError:
+        return json.dumps(text)
+    return text

@@ -1,0 +1,130 @@
+"""Setting up a store, and checking that it is ready."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy.exc import DBAPIError
+
+from grillo_tasks.logs import describe
+from grillo_tasks.settings import GrilloError
+from grillo_tasks.store import host
+from grillo_tasks.store.db import Db, transaction
+
+SQL = Path(__file__).parents[1] / "sql"
+
+_CONNECTION_FAULTS = {
+    "password": "the server refused the user or password",
+    "does not exist": "the server has no such database or user",
+    "pg_hba": "the server takes no connections from this host",
+    "translate host name": "the host name is unknown",
+    "invalid": "libpq cannot read this URL; percent-encode any special characters in the password",
+}
+_FIXTURE_PATHS = ["telegram_bot/1", "telegram_bot/123", "telegram_bot/5551234567", "synth_webui/42", "synth_webui/sid"]
+
+
+def migrate() -> list[str]:
+    """Bring the store up to date in one transaction. Gives notes on what changed."""
+    from alembic import command
+    from alembic.config import Config
+
+    with _connected() as db:
+        db.lock("migrate")
+        tables, before = host.columns(db), _revision(db)
+        own = not tables.keys() & host.TABLES.keys()
+        if own:
+            db.connection.exec_driver_sql((SQL / "host.sql").read_text("utf-8"))
+            notes = ["Created the host's tables: this store is Grillo's own."]
+        else:
+            _check_shapes(tables)
+            notes = _align(db, tables)
+        db.run("CREATE SCHEMA IF NOT EXISTS grillo")
+        config = Config(attributes={"connection": db.connection})
+        config.set_main_option("script_location", str(SQL).replace("%", "%%"))
+        command.upgrade(config, "head")
+        if before is None:
+            db.set_state("own_store", own)
+            db.set_state("paused", not own)
+        if before != _head():
+            notes.append(f"Grillo's schema is at revision {_head()}.")
+        host.refresh()
+        host.of(db)
+    return notes
+
+
+def check_store() -> None:
+    """Raise a GrilloError unless the database answers and is migrated."""
+    with _connected() as db:
+        if _revision(db) != _head():
+            raise GrilloError("GRILLO_DATABASE_URL: this database is not set up for this version; run `grillo migrate`")
+        host.of(db)
+
+
+@contextmanager
+def _connected() -> Iterator[Db]:
+    try:
+        with transaction() as db:
+            yield db
+    except DBAPIError as error:
+        # The driver's own words can quote the URL, so they only pick one of ours.
+        if error.statement is None:
+            causes = (ours for theirs, ours in _CONNECTION_FAULTS.items() if theirs in str(error.orig))
+            cause = next(causes, "Postgres does not answer there")
+        else:
+            cause = str(error.orig).splitlines()[0]
+        raise GrilloError(f"GRILLO_DATABASE_URL: {cause}") from None
+
+
+def _head() -> str:
+    return max(path.name.partition("_")[0] for path in (SQL / "versions").glob("*.py"))
+
+
+def _revision(db: Db) -> str | None:
+    if not db.value("SELECT to_regclass('grillo.alembic_version')"):
+        return None
+    revision: str = db.value("SELECT version_num FROM grillo.alembic_version")
+    if revision > _head():
+        raise GrilloError(f"GRILLO_DATABASE_URL: a newer Grillo set this database up (revision {revision}); upgrade")
+    return revision
+
+
+def _check_shapes(tables: Mapping[str, Mapping[str, str]]) -> None:
+    for table in sorted(host.TABLES, key=lambda name: name not in tables):
+        found = tables.get(table, {})
+        missing = [name for name in ("id", "created_at", *host.TABLES[table].split()) if name not in found]
+        if not found:
+            fault = "is missing, though the host's other tables are here. Start a current SyntH once to create it"
+        elif missing == ["created_at"] and "timestamp" in found:
+            fault = "still calls its time column `timestamp`. Start a current SyntH once, which renames it"
+        elif missing:
+            fault = f"is not the host's: it has no {', '.join(missing)}. Give Grillo a database of its own"
+        elif found["created_at"] != "timestamp with time zone" or found["id"] not in ("bigint", "integer"):
+            fault = "is not the host's: `id` must be an integer, and `created_at` a timestamp with time zone"
+        else:
+            continue
+        raise GrilloError(f"GRILLO_DATABASE_URL: table {table} {fault}. Nothing was changed")
+
+
+def _align(db: Db, tables: Mapping[str, Mapping[str, str]]) -> list[str]:
+    """The only changes that Grillo makes to a host's tables. It also works without them, so none may stop it."""
+    steps = {
+        f"Widen memories.{column} to TEXT": f"ALTER TABLE memories ALTER {column} TYPE text"
+        for column in ("content", "author", "source", "tags", "scope", "emotion", "emotion_state")
+        if tables["memories"].get(column, "").startswith("character varying(")
+    }
+    if "is_test" not in tables["llm_failure_log"]:
+        steps["Add llm_failure_log.is_test, and flag old test rows"] = """
+            ALTER TABLE llm_failure_log ADD is_test SMALLINT NOT NULL DEFAULT 0;
+            UPDATE llm_failure_log SET is_test = 1
+            WHERE interface_path ILIKE 'fake%' OR interface_path = ANY(:fixtures) OR reason = 'test reason'
+        """
+    notes = []
+    for step, sql in steps.items():
+        try:
+            with db.connection.begin_nested():
+                db.run("SET LOCAL lock_timeout = '5s'")
+                db.run(sql, fixtures=_FIXTURE_PATHS)
+            notes.append(f"{step}: done.")
+        except DBAPIError as error:
+            notes.append(f"{step}: skipped ({describe(error)}).")
+    return notes
