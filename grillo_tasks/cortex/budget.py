@@ -8,6 +8,7 @@ import re
 from bisect import bisect_right
 from functools import cache
 from itertools import filterfalse
+from string import ascii_lowercase
 
 from grillo_tasks.settings import settings
 
@@ -17,16 +18,31 @@ TEMPLATE_TOKENS = 96
 _UNIT = 20
 """Costs are in twentieths of a token."""
 
+_SCRIPTS = {
+    0x80: 0,  # A character is charged at its first UTF-8 byte, which tells the script.
+    0xC2: 40,  # Accented Latin
+    0xCE: 32,  # Greek
+    0xD0: 30,  # Cyrillic
+    0xD2: 44,  # Rarer Cyrillic, Armenian, Hebrew
+    0xD8: 30,  # Arabic
+    0xDA: 42,
+    0xE0: 62,  # Indic scripts, Thai, Georgian, symbols
+    0xE3: 36,  # Kana
+    0xE4: 58,  # Chinese
+    0xEA: 62,  # Hangul
+    0xF0: 82,  # Emoji
+}
+_COMMON_WORD, _OTHER_WORD, _LETTER, _CAPITAL = 21, 10, 9, 10
+
 
 def _byte_cost(byte: int) -> int:
-    """A character outside ASCII is charged at its first UTF-8 byte, which tells the script."""
     if byte < 0x80:
-        return 0 if chr(byte).isalpha() or byte == 0x20 else 20
-    firsts = {0xC0: 0, 0xCE: 40, 0xD0: 30, 0xD2: 28, 0xD8: 42, 0xDA: 30, 0xE0: 42, 0xE3: 62, 0xE4: 36, 0xEA: 54}
-    return next((cost for below, cost in firsts.items() if byte < below), 62 if byte < 0xF0 else 80)
+        return 0 if chr(byte).isalpha() or byte == 0x20 else _UNIT
+    return _SCRIPTS[max(first for first in _SCRIPTS if first <= byte)]
 
 
 _COSTS = bytes(map(_byte_cost, range(256)))
+_DIGITS = bytes.maketrans(b"123456789", b"000000000")
 _LETTERS = bytes(byte if byte < 0x80 and chr(byte).isalpha() else 0x20 for byte in range(256))
 
 
@@ -44,8 +60,12 @@ def tokens(text: str) -> int:
     data = text.encode(errors="replace")
     words = data.translate(_LETTERS).split()
     rare = list(filterfalse(_english().__contains__, words))
-    cost = sum(data.translate(_COSTS).translate(None, b"\0")) + 20 * data.count(b"  ")
-    cost += 22 * (len(words) - len(rare)) + 10 * len(rare) + 9 * sum(map(len, rare))
+    letters = b"".join(rare)
+    cost = sum(data.translate(_COSTS).translate(None, b"\0"))
+    cost += _COMMON_WORD * (len(words) - len(rare)) + _OTHER_WORD * len(rare) + _LETTER * len(letters)
+    cost += _CAPITAL * len(letters.translate(None, ascii_lowercase.encode()))
+    # A space joins the word after it, but not a digit or another space.
+    cost += _UNIT * (data.translate(_DIGITS).count(b" 0") + data.count(b"  "))
     return -(-cost // _UNIT)
 
 

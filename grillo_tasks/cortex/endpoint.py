@@ -4,12 +4,13 @@ import json
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
+from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, ClassVar
 
 import httpx2
 import openai
@@ -60,12 +61,16 @@ class Endpoint(openai.OpenAI):
     def complete(self, request: dict[str, Any], deadline: float) -> Answer:
         """The answer, whatever its status. `deadline` is on the monotonic clock."""
         # Socket timeouts start again with each byte and do not cover DNS, so the caller waits on a thread instead.
-        done: SimpleQueue[Answer | Exception] = SimpleQueue()
-        _Exchange(self, request, deadline, done).start()
-        result: Answer | Exception = _late()
-        with suppress(Empty):
-            result = done.get(timeout=max(deadline - time.monotonic(), 0))
-        if isinstance(result, Exception):
+        runner = _Runner.take()
+        runner.deadline = deadline
+        runner.work.put(partial(self._exchange, request, max(deadline - time.monotonic(), 0.001)))
+        result: Answer | CortexError = _late()
+        try:
+            result = runner.done.get(timeout=max(deadline - time.monotonic(), 0))
+            _Runner.idle.append(runner)
+        except Empty:
+            runner.work.put(None)
+        if isinstance(result, CortexError):
             raise result
         return result
 
@@ -87,18 +92,35 @@ class Endpoint(openai.OpenAI):
         return Answer(response.status_code, response.headers, text)
 
 
-class _Exchange(threading.Thread):
-    def __init__(
-        self, endpoint: Endpoint, request: dict[str, Any], deadline: float, done: SimpleQueue[Answer | Exception]
-    ) -> None:
+class _Runner(threading.Thread):
+    """Kept for the next call, since a new thread costs almost as much as the request. A late one is let go.
+
+    A ThreadPoolExecutor would hold up the process's exit for a call that nobody waits for.
+    """
+
+    idle: ClassVar[list["_Runner"]] = []
+
+    def __init__(self) -> None:
         super().__init__(name="cortex", daemon=True)
-        self.endpoint, self.request, self.deadline, self.done = endpoint, request, deadline, done
+        self.work: SimpleQueue[Callable[[], Answer] | None] = SimpleQueue()
+        self.done: SimpleQueue[Answer | CortexError] = SimpleQueue()
+        self.deadline = 0.0
+
+    @classmethod
+    def take(cls) -> "_Runner":
+        with suppress(IndexError):
+            if (runner := cls.idle.pop()).is_alive():  # No thread survives a fork.
+                return runner
+        runner = cls()
+        runner.start()
+        return runner
 
     def run(self) -> None:
-        try:
-            self.done.put(self.endpoint._exchange(self.request, max(self.deadline - time.monotonic(), 0.001)))
-        except Exception as error:
-            self.done.put(_named(error))
+        while exchange := self.work.get():
+            try:
+                self.done.put(exchange())
+            except Exception as error:
+                self.done.put(_named(error))
 
 
 class _Limited(httpx2.SyncByteStream):
@@ -123,7 +145,7 @@ class _Limited(httpx2.SyncByteStream):
 
 def _limit(response: httpx2.Response) -> None:
     thread = threading.current_thread()
-    if isinstance(thread, _Exchange) and isinstance(response.stream, httpx2.SyncByteStream):
+    if isinstance(thread, _Runner) and isinstance(response.stream, httpx2.SyncByteStream):
         response.stream = _Limited(response.stream, thread.deadline)
 
 

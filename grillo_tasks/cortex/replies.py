@@ -17,8 +17,8 @@ _CLOSES = rf"</(?:{_THINK})>|\[/think\]|◁/think▷|<\|channel\|>final(?:.{{0,4
 THINKING = re.compile(f"(?P<opens>{_OPENS})|{_CLOSES}", re.IGNORECASE)
 
 _OBJECT = re.compile(r'\{\s*"')
-_STRING = r'"(?:[^"\\]|\\.)*+"'
-_STRUCTURE = re.compile(rf'{_STRING}|["{{}}]', re.DOTALL)
+_STRING = r'"(?:[^"\\]|\\.)*+"?'  # One that never closes takes the rest, so no text is scanned twice.
+_STRUCTURE = re.compile(rf"{_STRING}|[{{}}]", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])", re.DOTALL)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _SENTENCE_END = regex.compile(r"""(?r)[.!?…]["'’”»)*_]*(?=\s|$)|(?![.!?])\p{Sentence_Terminal}[」』”）]*|\n""")
@@ -28,23 +28,25 @@ _CONFIDENCE = {"certain": 1, "very high": 1, "high": 0.9, "medium": 0.6, "modera
 def _text(value: Any) -> str:
     if isinstance(value, list):
         return " ".join(filter(None, map(_text, value)))
-    if isinstance(value, dict) and len(value) == 1:
-        return _text(*value.values())
     if isinstance(value, dict):
-        raise ValueError("not text")
-    return "" if value is None or isinstance(value, bool) else _UNSTORABLE.sub("", str(value)).strip()
+        if not (keys := [key for key in ("text", "content", "value") if key in value]):
+            raise ValueError("not text")
+        return _text(value[keys[0]])
+    text = "" if value is None or isinstance(value, bool) else _UNSTORABLE.sub("", str(value)).strip()
+    # A reasoning model that a grammar holds to JSON thinks inside the first string.
+    return without_thinking(text) if THINKING.match(text) else text
 
 
 def _tags(value: Any) -> list[str]:
     items = re.split("[,;#\n、，]", value) if isinstance(value, str) else value if isinstance(value, list) else []
-    tags = (_text(item).lstrip("#") for item in items if not isinstance(item, dict))
+    tags = (_text(item).lstrip("# ") for item in items if isinstance(item, str | int))
     return list(dict.fromkeys(filter(None, tags)))
 
 
 def _confidence(value: Any) -> float:
     """What cannot be read is no confidence at all: a day is then kept, not replaced."""
     said = str(value).lower().replace("_", " ").strip(" .")
-    match = re.match(r"(\d{0,9}[.,]?\d+)(?![\de])\s*(%)?(?:(?:/|out of)\s*([1-9]\d{0,2}))?", said[:40])
+    match = re.match(r"(\d{0,9}[.,]?\d+)(?![\de]|[.,]\d)\s*(%)?(?:(?:/|out of)\s*([1-9]\d{0,2}))?", said[:40])
     if not match:
         return _CONFIDENCE.get(said.removesuffix(" confidence"), 0)
     number = float(match[1].replace(",", "."))
@@ -79,8 +81,10 @@ def without_thinking(text: str) -> str:
     kept: list[str] = []
     start, thinking = 0, False
     for tag in THINKING.finditer(text):
-        if not thinking:
-            kept = [*kept, text[start : tag.start()]] if tag["opens"] else []
+        if not thinking and tag["opens"]:
+            kept.append(text[start : tag.start()])
+        elif not thinking:
+            kept.clear()
         start, thinking = tag.end(), bool(tag["opens"])
     return "".join(kept if thinking else [*kept, text[start:]]).strip()
 
@@ -111,8 +115,6 @@ def _parse(text: str) -> dict[str, Any] | None:
         with suppress(ValueError, RecursionError):
             value = json.loads(_TRAILING_COMMA.sub(r"\1", text) if mend else text, strict=False)
             return value if isinstance(value, dict) else None
-        if not text.rstrip().endswith(("]", "}")) or text.count('\\"') > 1000:
-            break
     return None
 
 
@@ -123,7 +125,7 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
         depth = 0
         for token in _STRUCTURE.finditer(text, opening.start()):
             depth += (token[0] == "{") - (token[0] == "}")
-            if not depth or token[0] == '"':
+            if not depth:
                 break
         if depth:
             return

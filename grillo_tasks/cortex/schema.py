@@ -9,7 +9,7 @@ from grillo_tasks.cortex.replies import Reply
 TEXT_CHARS, ITEM_CHARS, ITEMS = 1000, 40, 8
 """Bounds for fields that give none. Without bounds a small model loops."""
 
-# llama.cpp, and so Ollama, refuses or ignores a grammar that repeats a rule 2,000 times or more.
+# llama.cpp, and so Ollama, cannot build a grammar that repeats a rule 2,000 times. Ollama's runner then crashes.
 _GRAMMAR_LIMIT = 2000
 
 

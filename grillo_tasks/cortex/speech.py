@@ -73,25 +73,29 @@ def _peel(text: str, speaker: re.Pattern[str], echoes: set[str]) -> str:
 
 
 def _own_lines(text: str, speaker: re.Pattern[str], echoes: set[str]) -> str:
-    """The message without the headings and transcript that the model copied before it, or made up after it."""
-    lines, kept, in_code = text.split("\n"), list[str](), False
-    for line in lines:
-        in_code ^= line.count("```") % 2 == 1
+    """The message without the prompt that the model copied before it, or the turns that it made up after it."""
+    kept: list[str] = []
+    in_code = in_list = copying = False
+    for line in text.split("\n"):
         mark = _MARK.match(line.lstrip())
-        rest = line.lstrip()[mark.end() if mark else 0 :]
-        if in_code or not (mark or _bare(line) in echoes):
-            if kept or line.strip():
-                kept.append(line)
-        elif kept:
+        if in_code or not line.strip():
+            kept += [line] if kept else []
+        elif kept and (mark or _bare(line) in echoes or _YOU.match(line) or (speaker.match(line) and not in_list)):
             break
-        elif mark and (not _ANY_SPEAKER.match(rest) or line is lines[-1]):
-            kept.append(rest[prefix.end() :] if (prefix := _ANY_SPEAKER.match(rest)) else rest)
+        elif mark:
+            rest = line.lstrip()[mark.end() :]
+            prefix = _ANY_SPEAKER.match(rest)
+            if not prefix or line == text or ("just now" in mark[0] and _YOU.match(rest)):
+                kept.append(rest[prefix.end() :] if prefix else rest)
+        elif _bare(line) in echoes:
+            copying = True
+        elif kept or not (copying and line.startswith(("- ", "* "))):
+            kept.append(line)
+            in_list |= line.rstrip().endswith(":") and not speaker.match(line)  # As in "Scores:", then "Ada: 3".
+        in_code ^= line.count("```") % 2 == 1
     text = "\n".join(kept).strip()
     if prefix := speaker.match(text) or _YOU.match(text):
-        # A message that opens with a speaker is a script, and the next speaker's turn is not ours to send.
-        first, *others = text[prefix.end() :].split("\n")
-        turn = next((index for index, line in enumerate(others) if speaker.match(line)), len(others))
-        return "\n".join([first, *others[:turn]])
+        return text[prefix.end() :]
     heading, colon, rest = text.partition(":")
     return rest if colon and _bare(heading) in echoes else text
 
@@ -103,6 +107,8 @@ def _unclean(text: str, echoes: set[str]) -> bool:
         _PLACEHOLDER.fullmatch(text)
         or re.search(_AGE, prose)
         or (_DEBRIS.search(prose) and "{" not in prose)
+        # JSON inside a sentence is being talked about. At the end, it is the model's own.
+        or (prose.rstrip().endswith(("}", "}]")) and re.search(r'\{\s*"\w+"\s*:', prose))
         # A short heading can be ordinary words. An instruction of five words or more cannot.
         or any(echo in bare for echo in echoes if echo.count(" ") >= 4)
     )
