@@ -1,8 +1,11 @@
 """How close two English lines are in meaning, by a small local model."""
 
+import os
 import threading
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
+
+import regex
 
 from grillo_tasks.settings import GrilloError, settings
 
@@ -12,10 +15,23 @@ if TYPE_CHECKING:
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
-MAX_TOKENS = 256
-"""The model's own limit. Longer lines are not judged by their opening alone."""
+MAX_TOKENS, MAX_CHARS = 256, 1500
+"""The model's own limit. A longer line is left to the wording stage, not judged by its opening."""
+KNOWN = 1.5
+"""How far the evidence for English must outweigh the letters of unknown words."""
 
-_loading = threading.Lock()
+_WORD = regex.compile(r"[\p{L}\p{M}--\p{Variation_Selector}]+", regex.V1)
+_OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}--\p{Common}]", regex.V1)
+_UNREAD = regex.compile(r"[^ -~\p{Latin}\p{Sc}]")
+_ENDING = regex.compile("(?<=[a-z]{4})(s|ed|ing|ly)$")
+_ONLY_ENGLISH = "the and you your it how what why where who that this with are not can could should have did she his"
+_ALSO_ENGLISH = "i to of for my be is do"
+_FOREIGN = frozenset(
+    regex.findall(r"\w+", "de el le les un una une que et est il che ich du der das ein und je het een")
+)
+_ENGLISH = dict.fromkeys(_ONLY_ENGLISH.split(), 6) | dict.fromkeys(_ALSO_ENGLISH.split(), 2)
+
+_loading, _running = threading.Lock(), threading.Lock()
 
 
 def load() -> None:
@@ -24,23 +40,51 @@ def load() -> None:
         _model()
 
 
-def similarity(one: str, other: str) -> float | None:
-    """The cosine of two lines, or None when the model cannot read both."""
+def similarity(one: str, other: str) -> float:
+    """The cosine of two lines, or 0 unless the model can read both."""
+    if max(len(one), len(other)) > MAX_CHARS:
+        return 0
     first = _vector(one)
     second = None if first is None else _vector(other)
-    return None if first is None or second is None else min(float(first @ second), 1)
+    return 0 if first is None or second is None else min(float(first @ second), 1)
 
 
-@lru_cache(maxsize=4096)
+def readable(text: str) -> bool:
+    """Whether the text is English, going by how much of it is whole words of the model's vocabulary.
+
+    The model puts all text that it cannot read close together, and would take any two such lines for a repeat.
+    """
+    if _OTHER_SCRIPT.search(text):
+        return False
+    tokenizer, _ = _model()
+    known = unknown = 0
+    for word in _WORD.findall(text):
+        lower = word.lower()
+        if lower in _FOREIGN:
+            unknown += 6
+        elif any(tokenizer.token_to_id(form) is not None for form in (lower, _ENDING.sub("", lower))):
+            # Other languages' short words are in the vocabulary too, so only long words and English's own count.
+            known += _ENGLISH.get(lower, max(len(word) - 3, 0))
+        else:
+            unknown += len(word) if word.islower() else min(len(word), 4)  # A name says little of the language.
+    return known > KNOWN * unknown
+
+
+@lru_cache(maxsize=2048)
 def _vector(text: str) -> "NDArray[float32] | None":
+    """One line a run: the model is quantised on the fly, so in a batch a line's vector depends on the others."""
     import numpy
 
+    if not readable(text):
+        return None
     tokenizer, session = _model()
-    ids = numpy.array([tokenizer.encode(text).ids], dtype=numpy.int64)
-    if not text.isascii() or ids.size > MAX_TOKENS:
+    # Every emoji is the same unknown token.
+    ids = numpy.array([tokenizer.encode(_UNREAD.sub(" ", text.replace("’", "'"))).ids], dtype=numpy.int64)
+    if ids.size > MAX_TOKENS:
         return None
     feed = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
-    vector: NDArray[float32] = session.run(None, feed)[0][0].mean(axis=0)
+    with _running:  # The runtime keeps its peak memory, which would grow with each run at once.
+        vector: NDArray[float32] = session.run(None, feed)[0][0].mean(axis=0)
     return vector / numpy.linalg.norm(vector)
 
 
@@ -51,6 +95,8 @@ def _model() -> tuple[Any, Any]:
 
 @cache
 def _open() -> tuple[Any, Any]:
+    # Official builds of onnxruntime report to Microsoft unless this is set before they start.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     try:
         import onnxruntime
         from tokenizers import Tokenizer
@@ -59,8 +105,8 @@ def _open() -> tuple[Any, Any]:
         tokenizer = Tokenizer.from_file(vocabulary)
         tokenizer.padding = tokenizer.truncation = None
         options = onnxruntime.SessionOptions()
+        # With no pool, a run stays on the caller's thread and nothing spins between runs.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_cpu_mem_arena = False
         return tokenizer.compile(), onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
     except Exception as error:
         raise GrilloError(
@@ -70,6 +116,7 @@ def _open() -> tuple[Any, Any]:
 
 
 def _file(name: str) -> str:
+    """A cached file costs no request, so the model can be built into an image."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(REPOSITORY, name)
