@@ -177,7 +177,7 @@ def names(path: Path) -> Iterator[Row]:
 def opening(prompt: str) -> str:
     """An honest summary of any text: its opening, up to a pause."""
     text = prompt.partition("\n")[2][:240]
-    return re.sub(r"[\s,、。][^\s,、。]*$", "", text) + "."
+    return re.sub(r"[\s、。][^\s、。]*$", "", text) + "."
 
 
 def cost(name: str, entries: list[Entry]) -> Row:

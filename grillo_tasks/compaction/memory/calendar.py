@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import cache
 
 from babel import Locale
+from babel.core import get_global
 
 from grillo_tasks.compaction.memory.words import fold
 
@@ -43,7 +44,12 @@ def _names(code: str, widths: tuple[str, ...] = ("wide", "abbreviated")) -> dict
 
 def is_name(word: str, code: str) -> bool:
     """Whether a folded word names a month or a weekday."""
-    return any(word in names for names in _names(code, ("wide",)).values())
+    return word in _full_names(code)
+
+
+@cache
+def _full_names(code: str) -> frozenset[str]:
+    return frozenset().union(*_names(code, ("wide",)).values())
 
 
 def days_meant(times: Sequence[datetime], text: str) -> list[datetime]:
@@ -88,7 +94,10 @@ def place_names(code: str) -> set[str]:
     """Countries, and the cities that time zones are named for."""
     locale = _locale(code)
     countries = {name for key, name in locale.territories.items() if key.isalpha()}
-    return countries | {zone["city"] for zone in locale.time_zones.values() if "city" in zone}
+    # A locale lists only the cities that it spells its own way.
+    zones = (re.fullmatch(r"(?:Africa|America|Asia|Europe)/(\w+)", zone) for zone in get_global("zone_territories"))
+    usual = {zone[1].replace("_", " ") for zone in zones if zone}
+    return countries | usual | {zone["city"] for zone in locale.time_zones.values() if "city" in zone}
 
 
 def places(text: str, code: str) -> list[str]:

@@ -17,6 +17,7 @@ from grillo_tasks.compaction.memory.words import NEGATION, fold, words
 LONGEST_FAULT = 160
 _PLACEHOLDER = re.compile(r"\[[^\[\]]{0,40}\]|<[^<>]{1,40}>|[{}]|\"\w{1,20}\" ?:|```")
 _SHOP_TALK = frozenset(("diary", "summary", "summarize", "summarise", "summarizing", "json", "user", "entry", "tags"))
+_FIRST_PERSON = re.compile(r"\bI\b")
 _SWAPS = ({"he", "she"}, {"him", "her"}, {"his", "her"})
 _RUN = 5
 """Words in a row that are no accident when they come twice."""
@@ -36,11 +37,14 @@ def check(summary: str, instructions: str, day: Evidence) -> bool:
         raise NoMemory("anchors_failed", f"the diary does not mention {', '.join(invented)}"[:LONGEST_FAULT])
     if _twists(summary, day, language):
         raise NoMemory("anchors_failed", "it copies a sentence but changes who did it, or whether it happened")
+    if _impersonates(summary, day):
+        raise NoMemory("anchors_failed", 'it says "I" for several people')
     # A large model's summaries share 38% or more of their telling words with the day. A few words prove nothing.
     shared, telling = day.support(summary, language)
-    if telling >= 14 and shared < 0.25 * telling:
+    about_the_task = telling >= 6 and not _SHOP_TALK.intersection(words(summary.lower())) <= day.folded
+    if (telling >= 14 and shared < 0.22 * telling) or (about_the_task and shared < 0.3 * telling):
         raise NoMemory("anchors_failed", "it is not about this diary")
-    return telling < 7 or shared >= 0.2 * telling
+    return telling < 7 or shared >= 0.15 * telling
 
 
 def is_tag(tag: str, day: Evidence) -> bool:
@@ -97,7 +101,7 @@ def _twists(summary: str, day: Evidence, language: Language) -> bool:
     """Whether a sentence is the day's own but for a "not", or with "he" for "she". Small models copy like that."""
     changed = [sentence for sentence in map(str.strip, prose.split(summary)) if sentence[:-1] not in day.text]
     for sentence in changed:
-        if match := process.extractOne(sentence, day.sentences, scorer=fuzz.ratio, score_cutoff=80):
+        if match := process.extractOne(sentence, day.sentences.keys(), scorer=fuzz.ratio, score_cutoff=80):
             ours, theirs = words(sentence.lower()), words(match[0].lower())
             if bool(NEGATION.search(sentence)) != bool(NEGATION.search(match[0])):
                 stems = [
@@ -110,3 +114,12 @@ def _twists(summary: str, day: Evidence, language: Language) -> bool:
                 if differences and all(pair in _SWAPS for pair in differences):
                     return True
     return False
+
+
+def _impersonates(summary: str, day: Evidence) -> bool:
+    """Whether it runs several speakers' own sentences together, with nothing to tell who said which."""
+    if ": " not in day.text or any(mark in summary for mark in ':"“'):
+        return False
+    own = filter(_FIRST_PERSON.search, prose.split(summary))
+    copies = (process.extractOne(each, day.sentences.keys(), scorer=fuzz.ratio, score_cutoff=70) for each in own)
+    return len({day.sentences[copy[0]] for copy in copies if copy} - {""}) > 1

@@ -13,6 +13,7 @@ from grillo_tasks.compaction.memory.passages import Line, lines, thinking
 from grillo_tasks.compaction.memory.quotes import quote
 from grillo_tasks.compaction.memory.summary import CORRECTION, Ask, Request, Summary, summarise
 from grillo_tasks.cortex import budget
+from grillo_tasks.cortex.errors import Misconfigured
 from grillo_tasks.settings import settings
 
 SHORT_DAY = 400
@@ -33,30 +34,19 @@ def make_memory(entries: Sequence[Entry], ask: Ask, *, author: str) -> Memory:
     size = source_chars(entries)
     first, last = entries[0].at.date(), entries[-1].at.date()
     heading = f"{first}: " if first == last else f"{first} to {last}: "
-    if size <= SHORT_DAY:
-        return Memory((heading + _whole(entries, author)).rstrip(), "", [], "", 1.0, size)
+    if size <= SHORT_DAY or not any(entry.content.strip() or entry.thought.strip() for entry in entries):
+        whole = (heading + _whole(entries, author)).rstrip()
+        if first == last or len(whole) <= settings().compact_max_summary_chars:
+            return Memory(whole, "", [], "", 1.0, size)
     room = settings().memory_limit(size) - len(heading)
     if room < 20:
         raise NoMemory("no_compression", "the caps on a memory leave no room after its date")
 
     evidence = Evidence(entries, author)
-    text, headings = parts.transcript(entries)
-    if not text:
-        return Memory(heading.rstrip(), "", [], "", 1.0, size)
-    request = _request(author, room // 2, text)
-    # The retry's prompt must fit too, and the words that it names may be in a script that costs more tokens.
-    fixed = request.system + CORRECTION, "字" * (LONGEST_FAULT // 4) + "x" * LONGEST_FAULT
-    pieces = parts.split(text, headings, budget.room(*fixed, reply_tokens=request.max_tokens))
-    if len(pieces) > 1:
-        request = _request(author, int(room * _LONG_DAY_SHARE) // len(pieces), text)
-    summaries = [summarise(piece, request, evidence, ask) for piece in pieces]
-    if sum(map(len, {part.text for part in summaries})) >= size:
-        raise NoMemory("no_compression", "the summary is no shorter than the day")
-    summary = summaries[0].text
-    if len(pieces) > 1:
-        gist = _gist(summaries, _request(author, min(_GIST, room // 2), text), evidence, ask)
-        summary = _joined(gist, summaries, room)
+    summary, summaries = _read(entries, author, room, evidence, ask)
     summary, quotes = _fill(summary, list(lines(entries, author)), room, evidence.language)
+    if not summary:
+        raise NoMemory("no_compression", "no part of the summary fits the caps on a memory")
     tags = Counter(tag for part in summaries for tag in part.tags)
     feelings = Counter(part.feeling for part in summaries if part.feeling)
     return Memory(
@@ -67,6 +57,27 @@ def make_memory(entries: Sequence[Entry], ask: Ask, *, author: str) -> Memory:
         confidence=min(part.confidence for part in summaries),
         source_chars=size,
     )
+
+
+def _read(entries: Sequence[Entry], author: str, room: int, evidence: Evidence, ask: Ask) -> tuple[str, list[Summary]]:
+    """The summary of the whole day, and the reply to each of its parts."""
+    text, headings = parts.transcript(entries)
+    request = _request(author, room // 2, text)
+    # The retry's prompt must fit too, and the words that it names may be in a script that costs more tokens.
+    fixed = request.system + CORRECTION, "字" * (LONGEST_FAULT // 4) + "x" * LONGEST_FAULT
+    window = budget.room(*fixed, reply_tokens=request.max_tokens)
+    if window < 64:
+        raise Misconfigured("GRILLO_CORTEX_CONTEXT_TOKENS: leaves no room for a diary day beside the prompt")
+    pieces = parts.split(text, headings, window)
+    if len(pieces) > 1:
+        request = _request(author, int(room * _LONG_DAY_SHARE) // len(pieces), text)
+    summaries = [summarise(piece, request, evidence, ask) for piece in pieces]
+    if sum(map(len, {part.text for part in summaries})) >= evidence.size:
+        raise NoMemory("no_compression", "the summaries of its parts are no shorter than the day")
+    if len(pieces) == 1:
+        return summaries[0].text, summaries
+    gist = _gist(summaries, _request(author, min(_GIST, room // 2), text), evidence, ask)
+    return _joined(gist, summaries, room), summaries
 
 
 def _fill(summary: str, said: list[Line], room: int, language: Language) -> tuple[str, str]:
@@ -109,7 +120,8 @@ def _gist(summaries: list[Summary], request: Request, evidence: Evidence, ask: A
         return ""
     text = "\n".join(budget.clip(summary.text, share) for summary in summaries)
     with suppress(NoMemory):
-        return prose.shorten(summarise(text, request, evidence, ask, tries=1).text, request.length, request.bound)
+        gist = summarise(text, request, evidence, ask, tries=1)
+        return prose.shorten(gist.text, request.length, request.bound) if gist.confidence else ""
     return ""
 
 

@@ -24,6 +24,7 @@ class Evidence:
     def __init__(self, entries: Sequence[Entry], author: str) -> None:
         self.times = [entry.at for entry in entries]
         self.text = "\n".join([author, *(text for entry in entries for text in (entry.content, entry.thought))])
+        self.size = sum(len(entry.content.strip()) + len(entry.thought.strip()) for entry in entries)
         self.written = set(words(self.text))
         self.folded = set(map(fold, self.written))
         tally = votes(self.written)
@@ -37,7 +38,12 @@ class Evidence:
         said = words(text)
         tally = votes(said)
         code = leader(tally)
-        if tally[code] < tally[self.language.code] + 2:
+        # Chinese and Japanese share their characters, and only the script tells them apart.
+        if {code, self.language.code} == {"ja", "zh"} or tally[code] < tally[self.language.code] + 2:
+            return self.language
+        # A few words can vote wrongly: most of "Ben met Anna in Leeds" is good Dutch.
+        plain = [fold(word) for word in said if word.islower()]
+        if sum(self.language.zipf.get(word, 0) >= 4.5 for word in plain) >= 0.8 * len(plain):
             return self.language
         marks = markers(said, code)
         if self._sure and 2 * sum(fold(word) not in self.folded for word in marks) > len(marks):
@@ -60,18 +66,27 @@ class Evidence:
     def support(self, text: str, language: Language) -> tuple[int, int]:
         """How many of a text's telling words the day has in some form, and how many it has in all."""
         terms = {term.stem for term in map(language.term, words(text)) if term.rarity > 0.3}
-        missing = terms - {word[:STEM_LETTERS] for word in self.folded}
+        terms = {term for term in terms if not "ぁ" <= term[0] <= "ん"}  # Runs of kana are mostly grammar.
+        missing = terms - self._stems
+        if missing and language.code != "en":  # Compounds hold words inside them.
+            missing = {term for term in missing if term not in self.folded_text}
         # A rewording in Han characters joins the same characters into other words.
         missing = {term for term in missing if term.isascii() or not any(c in self.text for c in _HAN.findall(term))}
         return len(terms) - len(missing), len(terms)
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        return {word[:STEM_LETTERS] for word in self.folded}
 
     @cached_property
     def folded_text(self) -> str:
         return fold(self.text)
 
     @cached_property
-    def sentences(self) -> list[str]:
-        return [sentence.strip() for line in self.text.split("\n") for sentence in prose.split(spoken(line)[1])]
+    def sentences(self) -> dict[str, str]:
+        """Each sentence, and its speaker."""
+        said = map(spoken, self.text.split("\n"))
+        return {sentence.strip(): speaker for speaker, text in said for sentence in prose.split(text)}
 
     @cached_property
     def days(self) -> list[datetime]:

@@ -4,13 +4,14 @@ import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cache, cached_property, lru_cache
+from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
 import wordfreq
 
 from grillo_tasks.compaction.memory import calendar
+from grillo_tasks.compaction.memory.loading import loaded_once
 from grillo_tasks.compaction.memory.words import fold, stem
 
 _MARKERS = 80
@@ -34,7 +35,7 @@ def _frequencies(code: str) -> dict[str, float]:
     return {fold(word): zipf for zipf, bucket in reversed(ranked) for word in bucket}
 
 
-@cache
+@loaded_once()
 def _markers() -> dict[str, list[str]]:
     """Each language's commonest words, and the languages that each marks."""
     marks = defaultdict(list)
@@ -47,7 +48,10 @@ def _markers() -> dict[str, list[str]]:
 def votes(words: Iterable[str]) -> Counter[str]:
     """For each language, how many of its commonest words are among these."""
     marks = _markers()
-    return Counter(chain.from_iterable(marks[word] for word in sorted(marks.keys() & map(str.lower, words))))
+    said = set(map(str.lower, words))
+    # The commonest words of Chinese and Japanese are single characters.
+    said.update("".join([word for word in said if "\u3040" <= word < "\ua000"]))
+    return Counter(chain.from_iterable(marks[word] for word in sorted(marks.keys() & said)))
 
 
 def markers(words: Iterable[str], code: str) -> set[str]:
@@ -72,28 +76,35 @@ class Language:
         self.code = code
         self.zipf = _frequencies(code)
         self.capitalises_nouns = code == "de"
+        self.names = self._find_names()
         self.term = lru_cache(maxsize=30_000)(self._term)
         self.is_name = lru_cache(maxsize=10_000)(lambda word: self._may_be_name(fold(word)))
 
-    @cached_property
-    def names(self) -> frozenset[str]:
+    def _find_names(self) -> frozenset[str]:
         """Listed words that are probably names. The lists have no capitals, but a name is nearly as common abroad."""
         abroad = defaultdict(list)
+        english: dict[str, float] = {}
         panel = [code for code in _PANEL if code != self.code]
         for code in panel:
-            for word, zipf in _frequencies(code).items():
-                if word in self.zipf:
-                    abroad[word].append(zipf)
-        # English words travel further than others do.
-        gap = 1.0 if self.code == "en" else 1.7
-        return frozenset(map(fold, calendar.place_names(self.code))).union(
-            word
-            for word, seen in abroad.items()
-            if len(word) > 2
-            and self.zipf[word] < 5.8
-            and not (self.capitalises_nouns and len(word) > 3 and {word + "en", word + "e"} <= self.zipf.keys())
-            and statistics.median_high(seen + [0] * (len(panel) - len(seen))) >= self.zipf[word] - gap
+            listed = _frequencies(code)
+            english = listed if code == "en" else english
+            for word in listed.keys() & self.zipf.keys():
+                abroad[word].append(listed[word])
+
+        def travels(word: str, seen: list[float]) -> bool:
+            median = statistics.median_high(seen + [0] * (len(panel) - len(seen)))
+            if self.code == "en":  # English words travel further than others do.
+                return median >= self.zipf[word] - 1
+            if english.get(word, 0) > max(median, RAREST) + 1.3 or (len(word) > 4 and f"{word}ing" in english):
+                return False  # A loan from English, such as "Job" or "Stress".
+            if self.capitalises_nouns and len(seen) >= 3 and len(word) > 5 and not self._declines(word):
+                return True
+            return median >= self.zipf[word] - 1.7 and not {f"{word}en", f"{word}e"} <= self.zipf.keys()
+
+        names = (
+            word for word, seen in abroad.items() if len(word) > 2 and self.zipf[word] < 5.8 and travels(word, seen)
         )
+        return frozenset(names).union(map(fold, calendar.place_names(self.code)))
 
     def _may_be_name(self, word: str) -> bool:
         """Whether a folded word is a known name, or is neither a listed word nor made from one."""
@@ -133,7 +144,7 @@ class Language:
         return Term(stem(word), rarity, inside, opening)
 
 
-@lru_cache(maxsize=4)
+@loaded_once(keep=4)
 def language(code: str) -> Language:
     """Each holds about 10 MB, so only the last few are kept."""
     return Language(code)
@@ -141,4 +152,5 @@ def language(code: str) -> Language:
 
 def leader(tally: Counter[str]) -> str:
     """The language with the most votes, or English when nothing tells."""
-    return max(tally, key=lambda code: (tally[code], code == "en"), default="en")
+    code = max(tally, key=lambda code: (tally[code], code == "en"), default="en")
+    return code if tally[code] > 1 else "en"

@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
-from functools import cache
 from typing import NamedTuple
 
 from unicode_rbnf import FormatPurpose, RbnfEngine
 from unicode_rbnf.engine import RbnfError
 
+from grillo_tasks.compaction.memory.loading import loaded_once
 from grillo_tasks.compaction.memory.words import fold
 
 _HAN = "〇零一二两兩三四五六七八九十廿百千万萬億亿"
@@ -29,7 +29,7 @@ class Number(NamedTuple):
     end: int
 
 
-@cache
+@loaded_once()
 def spellings(code: str, purpose: FormatPurpose = FormatPurpose.CARDINAL) -> dict[str, int]:
     """Folded number words and their values, from CLDR's rules for spelling numbers out."""
     code = _CLDR.get(code, code)

@@ -45,6 +45,7 @@ def split(text: str, headings: list[tuple[int, str]], room: int) -> list[str]:
         offset, heading = headings[bisect_right(headings, start, key=lambda pair: pair[0]) - 1]
         goes_on = speaker and (text[start - 1] != "\n" or text.startswith("  ", start))
         lead = "" if offset == start else heading + (f"{speaker}: " if goes_on else "")
+        lead = lead if tokens(lead) < room // 2 else heading
         size = usual
         while size > 1 and (used := tokens(lead + text[start : start + size])) > room:
             size = max(1, min(size - 1, size * room // used))

@@ -21,8 +21,12 @@ _SHORT_FORM = re.compile(
 )
 _CONDITION = re.compile(r"\b(?:if|unless|wenn|falls|si|se|если)\b", re.IGNORECASE)
 _LEAD_WORDS = 2
+_PREDICATE = re.compile(r"(?:\S+ *){0,3}")
 _NAME = regex.compile(r"\S+ *(?:\p{Lu}\S* *)*")
-_PAUSE = re.compile(r"[,;:،]\s+|[、，；]|\s[-–]\s+|\s?[—―]+\s*|\s(?=\()|(?<=\))\s")
+# What follows "which" means nothing alone, and what comes before "unless" means something else.
+_PAUSE = re.compile(
+    r",\s++(?!(?:which|whom?|where|unless|if|wenn|falls)\b)|[;:،]\s+|[、，；]|\s[-–]\s+|\s?[—―]+\s*|\s(?=\()|(?<=\))\s"
+)
 
 
 class Voice(NamedTuple):
@@ -91,6 +95,8 @@ def _goes_on(text: str, stop: int) -> bool:
 def clauses(text: str, start: int, end: int, longest: int = LONGEST_CLAUSE) -> Iterator[tuple[int, int]]:
     """Spans that cover one sentence, cut at its pauses, and between words where it runs on without one."""
     pauses = [pause.end() for pause in _PAUSE.finditer(text, start, max(start, end - _SHORTEST_CLAUSE // 2))]
+    if pauses and _CONDITION.match(text, start):
+        del pauses[0]
     for pause in (*pauses, end):
         if pause - start < _SHORTEST_CLAUSE and pause < end:
             continue
@@ -105,8 +111,9 @@ def clauses(text: str, start: int, end: int, longest: int = LONGEST_CLAUSE) -> I
 def _gap(text: str, start: int, limit: int) -> int:
     """The best place before `limit` to cut text that has no punctuation: not inside a name, nor after a number."""
     earliest = start + (limit - start) // 3
-    if (joint := text.rfind(" and ", earliest, limit)) > 0:
-        return joint + 1
+    for joint in (", ", " and "):
+        if (at := text.rfind(joint, earliest, limit)) > 0:
+            return at + joint.index(" ") + 1
     last = space = text.rfind(" ", earliest, limit)
     while space > 0:
         if text[space - 1].isalpha() and text[space + 1 : space + 2].islower():
@@ -121,7 +128,7 @@ def _gap(text: str, start: int, limit: int) -> int:
 
 
 def phrases(text: str, start: int, end: int, names: list[str]) -> Iterator[tuple[int, int]]:
-    """In a long clause, each of these names with the words that lead up to it, for when the clause will not fit."""
+    """In a long clause, each of these names with the words next to it, for when the clause will not fit."""
     # "I never went to Paris" must not become "…went to Paris".
     if end - start <= 30 or NEGATION.search(text, start, end) or _CONDITION.search(text, start, end):
         return
@@ -130,6 +137,9 @@ def phrases(text: str, start: int, end: int, names: list[str]) -> Iterator[tuple
         at = text.find(name, reached, end)
         if at >= 0 and (run := _NAME.match(text, at, end)):
             first, reached = at, run.end()
+            # After a long word, not an "at" or a "with", the name is likely a subject, and wants its verb.
+            if at == start or " " not in text[max(at - 6, start) : at - 1]:
+                reached = rest.end() if (rest := _PREDICATE.match(text, reached, end)) else reached
             for _ in range(_LEAD_WORDS + 1):
                 first = text.rfind(" ", start, max(first, start))
             first = max(first + 1, start)

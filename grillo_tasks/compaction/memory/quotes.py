@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from grillo_tasks.compaction.memory import calendar
 from grillo_tasks.compaction.memory.language import Language
 from grillo_tasks.compaction.memory.page import Page, Span
 from grillo_tasks.compaction.memory.passages import Line, clauses, phrases, sentences
@@ -114,7 +115,8 @@ def _terms(passage: str, opens: bool, known: set[str], language: Language) -> tu
         if worth and term not in known:
             if inside and (name := opening if opens and word is written[0] else inside):
                 worth += NAME * name
-                names.append(word)
+                if not calendar.is_name(word.lower(), language.code):  # "…on Monday…" says nothing.
+                    names.append(word)
             terms[term] = worth
     return terms, names
 

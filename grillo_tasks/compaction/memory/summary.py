@@ -64,6 +64,8 @@ def summarise(text: str, request: Request, evidence: Evidence, ask: Ask, *, trie
     while True:
         # A retry is given more freedom, or a small model would write the same again.
         reply = _reply(request.system + correction, text, request, ask, temperature=0.3 if correction else 0)
+        if len(reply.summary) >= evidence.size:
+            raise NoMemory("no_compression", "the summary is no shorter than the day")
         summary = prose.tidy(reply.summary)
         try:
             grounded = checks.check(summary, PROMPT + CORRECTION, evidence)
