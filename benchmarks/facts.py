@@ -149,7 +149,9 @@ def refusals(name: str, days: list[Day]) -> Row:
     for day in days:
         for kind, summary in planted(day, chance).items():
             model = Model(lambda _, summary=summary: summary)  # type: ignore[misc]
-            refused[kind] += model.memory(day.entry) is None
+            memory = model.memory(day.entry)
+            # An honest summary has passed only if it may replace its day.
+            refused[kind] += memory is None or (kind == "honest" and not memory.confidence)
     return [name, *(f"{count / len(days):.1%}" for count in refused.values())]
 
 

@@ -30,7 +30,8 @@ RUSSIAN = "Сегодня мы с Анной ходили в парк и гов�
 
 
 def checked(day, summary):
-    return check(summary, PROMPT, Evidence([Entry(datetime(2026, 3, 4, 23, 30, tzinfo=UTC), day)], "Synth"))
+    evidence = Evidence([Entry(datetime(2026, 3, 4, 23, 30, tzinfo=UTC), day)], "Synth")
+    return check(summary, PROMPT, evidence, evidence)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +118,6 @@ def test_a_change_of_language_is_refused(day, summary):
         (ENGLISH, "The diary entry is about a dog.", "describes the text"),
         (ENGLISH, "He has told his sister about the new job.", "changes who did it"),
         (ENGLISH, "He told her about three trips to Italy with Maria.", "changes who did it"),
-        (CHAT, "I am opening a dance studio in spring. I finally sold the old shop.", "several people"),
         (ENGLISH, "The diary is filled with practical advice for managing stress at the workplace.", "not about"),
         (
             ENGLISH,
@@ -131,6 +131,22 @@ def test_what_a_weak_model_writes_is_refused(day, summary, fault):
     with pytest.raises(NoMemory) as raised:
         checked(day, summary)
     assert fault in raised.value.detail
+
+
+@pytest.mark.parametrize(
+    ("day", "honest", "muddled"),
+    [
+        (CHAT, "Bob finally sold the old shop.", "I finally sold the old shop."),
+        (
+            "Nora has an interview. She is nervous about her wardrobe. Ben asked for a bread recipe.",
+            "Nora is nervous about her wardrobe. Ben wanted a bread recipe.",
+            "Nora wanted a bread recipe.",
+        ),
+    ],
+)
+def test_a_summary_that_seems_to_muddle_people_may_not_replace_the_day(day, honest, muddled):
+    assert checked(day, honest)
+    assert not checked(day, muddled)
 
 
 @pytest.mark.parametrize(

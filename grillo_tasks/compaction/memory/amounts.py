@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from decimal import Decimal
-from functools import cache, partial
+from functools import cached_property
 
 from unicode_rbnf import FormatPurpose
 
 from grillo_tasks.compaction.memory import calendar
-from grillo_tasks.compaction.memory.evidence import Evidence
-from grillo_tasks.compaction.memory.language import Language
 from grillo_tasks.compaction.memory.numerals import Number, numbers, spellings
 from grillo_tasks.compaction.memory.words import fold, words
 
@@ -23,39 +22,82 @@ _THE = ("the ", "these ", "die ", "les ", "i ", "le ", "los ", "las ", "de ")
 _LOOSE = {"couple": 2, "pair": 2, "twice": 2, "twins": 2, "thrice": 3, "decade": 10, "dozen": 12, "ふたり": 2}
 
 
-def invented_numbers(text: str, day: Evidence, language: Language) -> Iterator[str]:
-    code = language.code
-    text = fold(text)
-    values = cache(partial(_values, day, code))
-    plain = set()
-    if _DIGITS.search(text):
-        plain = set(_DIGITS.findall(day.text))
-        yield from _changed_doses(text, day)
-        text = calendar.without_dates(text, day.days, code)
-        for clock in calendar.CLOCK.finditer(text):
-            hour, minute = int(clock[1]) % 12, int(clock[2])
-            loosely = minute == 0 or (minute == 30 and _HALF.search(day.folded_text))  # "At seven", "half past seven".
-            if (hour, minute) not in _clocks(day) and not (loosely and values() & {hour, hour + 12}):
-                yield clock[0]
-        text = calendar.CLOCK.sub(" ", text)
-    elif code not in ("ja", "zh") and spellings(code).keys().isdisjoint(words(text)):
-        return
-    for number in numbers(text, code):
-        written = text[number.start : number.end]
-        if text[number.start : number.end + 1] in _UNCOUNTED:
-            continue
-        spelt = not written[0].isdigit() and (written in day.folded or _is_idiom(text, number, code))
-        if not spelt and written not in plain and number.value not in values():
-            yield written
+class Figures:
+    """A day's numbers. `days` are the dates that a summary may name, and `code` is the day's language."""
 
+    def __init__(self, text: str, folded_words: set[str], days: list[datetime], code: str) -> None:
+        self._source = text
+        self._words = folded_words
+        self._days = days
+        self._code = code
+        self._values_by_code: dict[str, set[Decimal | int]] = {}
 
-def _changed_doses(text: str, day: Evidence) -> Iterator[str]:
-    """The number and the unit may both be in the day, yet not together."""
-    for dose in _DOSE.finditer(text):
-        stated = {(amount.replace(",", "."), unit) for amount, unit in _DOSE.findall(day.folded_text)}
-        said = dose[1].replace(",", "."), dose[2]
-        if said not in stated and any(set(said) & set(pair) for pair in stated):
-            yield dose[0]
+    def invented(self, text: str, code: str) -> Iterator[str]:
+        """What a text in this language counts, times or doses, and the day does not."""
+        text = fold(text)
+        if _DIGITS.search(text):
+            yield from self._changed_doses(text)
+            text = calendar.without_dates(text, self._days, code)
+            clocks = calendar.CLOCK.finditer(text)
+            yield from (clock[0] for clock in clocks if not self._has_clock(int(clock[1]) % 12, int(clock[2])))
+            text = calendar.CLOCK.sub(" ", text)
+        elif code not in ("ja", "zh") and spellings(code).keys().isdisjoint(words(text)):
+            return
+        for number in numbers(text, code):
+            written = text[number.start : number.end]
+            if text[number.start : number.end + 1] in _UNCOUNTED:
+                continue
+            if written[0].isdigit() and written in self._digits:
+                continue
+            if not written[0].isdigit() and (written in self._words or _is_idiom(text, number, code)):
+                continue
+            if number.value not in self._values(self._code) and number.value not in self._values(code):
+                yield written
+
+    def _changed_doses(self, text: str) -> Iterator[str]:
+        """The number and the unit may both be in the day, yet not together."""
+        for dose in _DOSE.finditer(text):
+            said = dose[1].replace(",", "."), dose[2]
+            if said not in self._doses and any(set(said) & set(pair) for pair in self._doses):
+                yield dose[0]
+
+    def _has_clock(self, hour: int, minute: int) -> bool:
+        if any((hour, minute) == (at.hour % 12, at.minute) for at in self._days) or (hour, minute) in self._clocks:
+            return True
+        loosely = minute == 0 or (minute == 30 and self._has_half)  # "At seven", "half past seven".
+        return loosely and not self._values(self._code).isdisjoint((hour, hour + 12))
+
+    def _values(self, code: str) -> set[Decimal | int]:
+        if code not in self._values_by_code:
+            others = _LOOSE | spellings(code, FormatPurpose.ORDINAL)
+            self._values_by_code[code] = {
+                *(number.value for number in numbers(self._text, code)),
+                *(others[word] for word in others.keys() & self._words),
+                *(int(digits) * 1000 for digits in re.findall(r"(?<![\d.])(\d{1,3})k\b", self._text)),
+                *(int(hour) % 12 for hour, _ in calendar.CLOCK.findall(self._text)),
+                *([30] if self._has_half else []),
+            }
+        return self._values_by_code[code]
+
+    @cached_property
+    def _text(self) -> str:
+        return fold(self._source)
+
+    @cached_property
+    def _digits(self) -> set[str]:
+        return set(_DIGITS.findall(self._source))
+
+    @cached_property
+    def _doses(self) -> set[tuple[str, str]]:
+        return {(amount.replace(",", "."), unit) for amount, unit in _DOSE.findall(self._text)}
+
+    @cached_property
+    def _clocks(self) -> set[tuple[int, int]]:
+        return {(int(hour) % 12, int(minute)) for hour, minute in re.findall(r"(\d\d?)[:.h時](\d\d)", self._text)}
+
+    @cached_property
+    def _has_half(self) -> bool:
+        return bool(_HALF.search(self._text))
 
 
 def _is_idiom(text: str, number: Number, code: str) -> bool:
@@ -66,20 +108,3 @@ def _is_idiom(text: str, number: Number, code: str) -> bool:
     return value <= 1 or (
         value == 2 and f" {text[max(start - 6, 0) : start]}".endswith(tuple(f" {the}" for the in _THE))
     )
-
-
-def _clocks(day: Evidence) -> set[tuple[int, int]]:
-    stated = re.findall(r"(\d\d?)[:.h時](\d\d)", day.folded_text)
-    return {(at.hour % 12, at.minute) for at in day.times} | {(int(hour) % 12, int(minute)) for hour, minute in stated}
-
-
-def _values(day: Evidence, code: str) -> set[Decimal | int]:
-    text = day.folded_text
-    values: set[Decimal | int] = {int(digits) * 1000 for digits in re.findall(r"(?<![\d.])(\d{1,3})k\b", text)}
-    values.update(int(hour) % 12 for hour, _ in calendar.CLOCK.findall(text))
-    values.update([30] if _HALF.search(text) else [])
-    for each in {code, day.language.code}:
-        others = _LOOSE | spellings(each, FormatPurpose.ORDINAL)
-        values.update(others[word] for word in others.keys() & day.folded)
-        values.update(number.value for number in numbers(text, each))
-    return values

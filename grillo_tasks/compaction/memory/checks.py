@@ -4,29 +4,24 @@ import re
 from collections import Counter
 from functools import lru_cache
 
-from rapidfuzz import fuzz, process
-
-from grillo_tasks.compaction.memory import prose
-from grillo_tasks.compaction.memory.amounts import invented_numbers
+from grillo_tasks.compaction.memory import drift, prose
 from grillo_tasks.compaction.memory.day import NoMemory
 from grillo_tasks.compaction.memory.evidence import Evidence
 from grillo_tasks.compaction.memory.language import Language
 from grillo_tasks.compaction.memory.names import bears, invented_names
-from grillo_tasks.compaction.memory.words import NEGATION, fold, words
+from grillo_tasks.compaction.memory.words import fold, words
 
 LONGEST_FAULT = 160
 _PLACEHOLDER = re.compile(r"\[[^\[\]]{0,40}\]|<[^<>]{1,40}>|[{}]|\"\w{1,20}\" ?:|```")
 _SHOP_TALK = frozenset(("diary", "summary", "summarize", "summarise", "summarizing", "json", "user", "entry", "tags"))
-_FIRST_PERSON = re.compile(r"\bI\b")
-_SWAPS = ({"he", "she"}, {"him", "her"}, {"his", "her"})
 _RUN = 5
 """Words in a row that are no accident when they come twice."""
 
 
-def check(summary: str, instructions: str, day: Evidence) -> bool:
-    """Whether a summary has enough in common with the day to replace it. Raises NoMemory if it may not be used at all.
+def check(summary: str, instructions: str, day: Evidence, part: Evidence) -> bool:
+    """Whether a summary is sound enough to replace the day. Raises NoMemory if it may not be used at all.
 
-    The detail is worded for the model, which reads it on the retry, as well as for the operator.
+    `part` is what the model read of the day. A refusal's detail is worded for the model too, which reads it on a retry.
     """
     if garbling := _garbling(summary, instructions, day):
         raise NoMemory("unparseable", garbling)
@@ -35,16 +30,13 @@ def check(summary: str, instructions: str, day: Evidence) -> bool:
         raise NoMemory("anchors_failed", "it is not in the diary's language")
     if invented := _inventions(summary, day, language):
         raise NoMemory("anchors_failed", f"the diary does not mention {', '.join(invented)}"[:LONGEST_FAULT])
-    if _twists(summary, day, language):
+    if drift.twists(summary, part, language):
         raise NoMemory("anchors_failed", "it copies a sentence but changes who did it, or whether it happened")
-    if _impersonates(summary, day):
-        raise NoMemory("anchors_failed", 'it says "I" for several people')
     # A large model's summaries share 38% or more of their telling words with the day. A few words prove nothing.
     shared, telling = day.support(summary, language)
-    about_the_task = telling >= 6 and not _SHOP_TALK.intersection(words(summary.lower())) <= day.folded
-    if (telling >= 14 and shared < 0.22 * telling) or (about_the_task and shared < 0.3 * telling):
-        raise NoMemory("anchors_failed", "it is not about this diary")
-    return telling < 7 or shared >= 0.15 * telling
+    if (telling >= 14 and shared < 0.22 * telling) or _reviews_the_text(summary, day, language):
+        raise NoMemory("anchors_failed", "it is not about what happened")
+    return (telling < 7 or shared >= 0.15 * telling) and not drift.miscredits(summary, part, language)
 
 
 def is_tag(tag: str, day: Evidence) -> bool:
@@ -69,14 +61,24 @@ def _strangers(label: str, day: Evidence) -> list[str]:
 
 
 def _inventions(text: str, day: Evidence, language: Language) -> list[str]:
-    return list(dict.fromkeys([*invented_names(text, day, language), *invented_numbers(text, day, language)]))
+    return list(dict.fromkeys([*invented_names(text, day, language), *day.figures.invented(text, language.code)]))
+
+
+def _reviews_the_text(summary: str, day: Evidence, language: Language) -> bool:
+    """Whether a sentence speaks of "the diary" or the like, and says of it what the day does not."""
+    for sentence in prose.split(summary):
+        if not _SHOP_TALK.intersection(words(sentence.lower())) <= day.folded:
+            shared, telling = day.support(sentence, language)
+            if telling >= 6 and shared < 0.3 * telling:
+                return True
+    return False
 
 
 def _garbling(summary: str, instructions: str, day: Evidence) -> str | None:
     said = words(summary.lower())
     if not any(map(str.isalpha, said)) or said in (["summary"], ["string"], ["none"], ["null"], ["n", "a"]):
         return "it has no whole sentence"
-    if any(mark not in day.text for mark in _PLACEHOLDER.findall(summary)):
+    if any(fold(mark) not in day.folded_text for mark in _PLACEHOLDER.findall(summary)):
         return "it holds a placeholder or markup"
     runs = Counter(_runs(said))
     if len(runs) < 0.6 * runs.total() and summary[:-1] not in day.text:
@@ -95,31 +97,3 @@ def _runs(said: list[str]) -> list[tuple[str, ...]]:
 @lru_cache(maxsize=8)
 def _instruction_runs(instructions: str) -> frozenset[tuple[str, ...]]:
     return frozenset(_runs(words(instructions.lower())))
-
-
-def _twists(summary: str, day: Evidence, language: Language) -> bool:
-    """Whether a sentence is the day's own but for a "not", or with "he" for "she". Small models copy like that."""
-    changed = [sentence for sentence in map(str.strip, prose.split(summary)) if sentence[:-1] not in day.text]
-    for sentence in changed:
-        if match := process.extractOne(sentence, day.sentences.keys(), scorer=fuzz.ratio, score_cutoff=80):
-            ours, theirs = words(sentence.lower()), words(match[0].lower())
-            if bool(NEGATION.search(sentence)) != bool(NEGATION.search(match[0])):
-                stems = [
-                    {term.stem[:4] for term in map(language.term, each) if term.rarity > 0.7} for each in (ours, theirs)
-                ]
-                if stems[0] == stems[1]:
-                    return True
-            elif len(ours) == len(theirs):
-                differences = [set(pair) for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]]
-                if differences and all(pair in _SWAPS for pair in differences):
-                    return True
-    return False
-
-
-def _impersonates(summary: str, day: Evidence) -> bool:
-    """Whether it runs several speakers' own sentences together, with nothing to tell who said which."""
-    if ": " not in day.text or any(mark in summary for mark in ':"“'):
-        return False
-    own = filter(_FIRST_PERSON.search, prose.split(summary))
-    copies = (process.extractOne(each, day.sentences.keys(), scorer=fuzz.ratio, score_cutoff=70) for each in own)
-    return len({day.sentences[copy[0]] for copy in copies if copy} - {""}) > 1

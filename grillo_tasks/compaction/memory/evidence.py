@@ -7,6 +7,7 @@ from functools import cached_property
 import regex
 
 from grillo_tasks.compaction.memory import calendar, prose
+from grillo_tasks.compaction.memory.amounts import Figures
 from grillo_tasks.compaction.memory.day import Entry
 from grillo_tasks.compaction.memory.language import Language, language, leader, markers, votes
 from grillo_tasks.compaction.memory.passages import spoken
@@ -22,6 +23,7 @@ _HAN = regex.compile(r"\p{Han}")
 
 class Evidence:
     def __init__(self, entries: Sequence[Entry], author: str) -> None:
+        self.author = author
         self.times = [entry.at for entry in entries]
         self.text = "\n".join([author, *(text for entry in entries for text in (entry.content, entry.thought))])
         self.size = sum(len(entry.content.strip()) + len(entry.thought.strip()) for entry in entries)
@@ -30,6 +32,10 @@ class Evidence:
         tally = votes(self.written)
         self.language = language(leader(tally))
         self._sure = tally[self.language.code] >= 4
+
+    def part(self, text: str) -> "Evidence":
+        """What the model read in one call. Comparing each part with every sentence of a long day would be quadratic."""
+        return self if len(text) >= self.size else Evidence([Entry(self.times[0], text)], self.author)
 
     def language_for(self, text: str) -> Language | None:
         """The language of a text about this day, or None if the day has next to none of it. A day may mix several."""
@@ -87,6 +93,15 @@ class Evidence:
         """Each sentence, and its speaker."""
         said = map(spoken, self.text.split("\n"))
         return {sentence.strip(): speaker for speaker, text in said for sentence in prose.split(text)}
+
+    @cached_property
+    def figures(self) -> Figures:
+        return Figures(self.text, self.folded, self.days, self.language.code)
+
+    @cached_property
+    def listed(self) -> bool:
+        """Whether the word list knows this day's language well enough for an unlisted word to mean something."""
+        return 2 * len(self.folded & self.language.zipf.keys()) >= len(self.folded)
 
     @cached_property
     def days(self) -> list[datetime]:

@@ -40,7 +40,7 @@ def invented_names(text: str, day: Evidence, language: Language) -> Iterator[str
         elif language.capitalises_nouns:
             if language.is_name(word) and not _ARTICLE.search(before):
                 yield word
-        elif not _OPENING.search(before) or (language.is_name(word) and _listed(day, language)):
+        elif not _OPENING.search(before) or (language.is_name(word) and (day.listed or language is not day.language)):
             yield word
     if not text.isascii():
         uncased = calendar.places(text, language.code) + _JAPANESE_NAME.findall(text)
@@ -73,8 +73,3 @@ def _inflects(word: str, other: str, language: Language) -> bool:
     if language.code == "en":
         return shared >= 4 and all(map(_ENGLISH_ENDING.fullmatch, ends))
     return max(map(len, ends)) <= min(3, shared - 2)
-
-
-def _listed(day: Evidence, language: Language) -> bool:
-    """Whether the word list knows this day's language well enough for an unlisted word to mean something."""
-    return language is not day.language or 2 * len(day.folded & language.zipf.keys()) >= len(day.folded)

@@ -23,6 +23,7 @@ EXCLAMATION = 0.3
 QUOTE_COST = 18
 CUT_COST = 10
 PHRASE_COST = 20
+# Room is better left empty than filled with words that tell nothing.
 LEAST_WORTH = 2.0
 LONGEST_SENTENCE = 300
 

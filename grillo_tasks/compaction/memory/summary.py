@@ -62,13 +62,12 @@ def summarise(text: str, request: Request, evidence: Evidence, ask: Ask, *, trie
     """A checked summary of a day or of one part. A refused one is asked for again, with the reason."""
     correction = ""
     while True:
-        # A retry is given more freedom, or a small model would write the same again.
-        reply = _reply(request.system + correction, text, request, ask, temperature=0.3 if correction else 0)
+        reply = _reply(request.system + correction, text, request, ask)
         if len(reply.summary) >= evidence.size:
             raise NoMemory("no_compression", "the summary is no shorter than the day")
         summary = prose.tidy(reply.summary)
         try:
-            grounded = checks.check(summary, PROMPT + CORRECTION, evidence)
+            sound = checks.check(summary, PROMPT + CORRECTION, evidence, evidence.part(text))
         except NoMemory as refusal:
             if not (tries := tries - 1):
                 raise
@@ -78,14 +77,14 @@ def summarise(text: str, request: Request, evidence: Evidence, ask: Ask, *, trie
                 summary,
                 [tag for tag in reply.tags if checks.is_tag(tag, evidence)],
                 reply.feeling if checks.is_feeling(reply.feeling, evidence) else "",
-                reply.confidence if grounded else 0.0,
+                reply.confidence if sound else 0.0,
             )
 
 
-def _reply(system: str, text: str, request: Request, ask: Ask, temperature: float) -> DayReply:
+def _reply(system: str, text: str, request: Request, ask: Ask) -> DayReply:
     bounds = {"summary": request.bound, "feeling": _FEELING_CHARS}
     try:
-        reply = ask(system, text, DayReply, max_tokens=request.max_tokens, temperature=temperature, max_chars=bounds)
+        reply = ask(system, text, DayReply, max_tokens=request.max_tokens, temperature=0, max_chars=bounds)
     except Declined as error:
         raise NoMemory("declined", str(error)) from None
     except Unusable as error:
