@@ -34,11 +34,13 @@ class RedBeatScheduler(redbeat.schedulers.RedBeatScheduler):  # type: ignore[mis
         from grillo_tasks.store import host
         from grillo_tasks.store.db import transaction
         from grillo_tasks.store.migrate import check_store
+        from grillo_tasks.store.schedule import note_running
 
         try:
             check_redis()
             check_store()
             with transaction() as db:
+                note_running(db)
                 app.conf.timezone = host.of(db).zone.key
         except GrilloError as error:
             raise SystemExit(str(error)) from None

@@ -50,7 +50,7 @@ def _configuration() -> dict[str, Any]:
     }
 
 
-app = Celery("grillo", include=["grillo_tasks.tasks"])
+app = Celery("grillo", include=["grillo_tasks.tasks"], set_as_current=False)
 app.add_defaults(_configuration)
 
 

@@ -8,7 +8,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 
 import redis
@@ -109,6 +109,16 @@ def slot(name: str, limit: int) -> Iterator[None]:
     finally:
         with suppress(redis.RedisError):
             _script(_FREE_SLOT)([holders, freed], [token], client())
+
+
+def serving(queue: str) -> AbstractContextManager[None]:
+    """Count as a worker of this queue."""
+    return slot(f"workers:{queue}", 10**6)
+
+
+def workers(queue: str) -> int:
+    """How many workers serve a queue. One that was killed counts for up to a lease."""
+    return int(client().zcount(f"grillo:slots:workers:{queue}", f"({client().time()[0]}", "+inf"))
 
 
 def first(name: str, seconds: int) -> bool:

@@ -7,12 +7,13 @@ from datetime import datetime
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
+import psycopg2
 import sqlalchemy
 from sqlalchemy import Connection, CursorResult, Engine
 from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from grillo_tasks.settings import settings
+from grillo_tasks.settings import GrilloError, settings
 
 Row = sqlalchemy.Row[*tuple[Any, ...]]
 
@@ -91,15 +92,21 @@ def transaction() -> Iterator[Db]:
 def engine() -> Engine:
     # libpq reads the URL itself, so every spelling that psql takes works here.
     address = settings().required_url("database_url").partition("://")[2]
+    try:
+        given = psycopg2.extensions.parse_dsn(f"postgresql://{address}")
+    except psycopg2.ProgrammingError:
+        raise GrilloError(
+            "GRILLO_DATABASE_URL: libpq cannot read it; check its ?options, and percent-encode the password"
+        ) from None
     made = sqlalchemy.create_engine(
         "postgresql+psycopg2://",
         connect_args={
-            "dsn": f"postgresql://{address}",
             "connect_timeout": 5,
             "tcp_user_timeout": 30_000,
             "keepalives_idle": 30,
             "client_encoding": "utf8",
             "fallback_application_name": "grillo",
+            **given,
         },
         pool_size=10,
         max_overflow=0,

@@ -23,8 +23,9 @@ def take(db: Db, ledgers: tuple[Ledger, ...]) -> list[tuple[Ledger, int]]:
         ledgers = tuple(ledger for ledger in ledgers if ledger is OUTBOX)
     taken = [(ledger, row_id) for ledger in ledgers for row_id in ledger.take(db, _room(ledger))]
     if hold and hold.wait <= 0:  # One row probes the cortex, and an owed reply has the first claim.
-        probes = ((ledger, row_id) for ledger in (REPLIES, DRAFTS, DAYS) for row_id in ledger.take(db, "1"))
-        taken += filter(None, [next(probes, None)])
+        for ledger in REPLIES, DRAFTS, DAYS:
+            if probe := ledger.take(db, f"least(1, {_room(ledger)})"):
+                return [*taken, (ledger, probe[0])]
     return taken
 
 

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from grillo_tasks.settings import settings
 from grillo_tasks.store import chats
 from grillo_tasks.store.db import Db
-from grillo_tasks.store.history import OWN, human
+from grillo_tasks.store.history import OWN, Line, human
 from grillo_tasks.store.paths import chat_key, paths_of
 
 STOP, START = r"^/stop(@\w+)?\s*$", r"^/start(@\w+)?(\s|$)"
@@ -37,6 +37,10 @@ class Facts:
     waiting: bool = False
     """An outreach is in the outbox, or a reply is owed."""
 
+    def unanswered(self) -> list[float]:
+        """The outreach since the last human line."""
+        return [at for at in self.outreach if at > self.human_at]
+
 
 def moment(seconds: float) -> datetime | None:
     return datetime.fromtimestamp(seconds, UTC) if seconds else None
@@ -48,6 +52,7 @@ def of_active(db: Db) -> list[Facts]:
     found: dict[str, Facts] = {}
     _add_history(db, found, "created_at > :since", since=since)
     _add_records(db, found, "true")
+    _add_work(db, found, "true")
     return list(found.values())
 
 
@@ -56,8 +61,16 @@ def of(db: Db, names: Sequence[str], *, besides_message: int | None = None) -> l
     found = {chat: Facts(chat) for chat in names}
     paths = [path for chat in names for path in paths_of(db, chat)]
     _add_history(db, found, "interface_path = ANY(:paths)", paths=paths)
-    _add_records(db, found, "chat = ANY(:chats)", chats=list(names), besides=besides_message)
+    _add_records(db, found, "chat = ANY(:chats)", chats=list(names))
+    _add_work(db, found, "chat = ANY(:chats)", besides_message, chats=list(names))
     return list(found.values())
+
+
+def of_route(db: Db, chat: str, newest_human: Line | None) -> Facts:
+    """Only the facts that say whether a chat can be written to. They cost the same however long its history is."""
+    facts = Facts(chat, newest_human.at.timestamp() if newest_human else 0)
+    _add_records(db, {chat: facts}, "chat = :chat", chat=chat)
+    return facts
 
 
 def remember(db: Db, facts: Facts) -> None:
@@ -80,7 +93,8 @@ def _add_history(db: Db, found: dict[str, Facts], where: str, **values: object) 
                {_epoch(f"max(created_at) FILTER (WHERE {OWN})")},
                {_epoch(f"max(created_at) FILTER (WHERE {command} :stop)")},
                {_epoch(f"max(created_at) FILTER (WHERE {command} :start)")},
-               (min(hashtext(sender_id)) FILTER (WHERE {person}) < max(hashtext(sender_id)) FILTER (WHERE {person})) IS TRUE
+               (min(hashtext(sender_id)) FILTER (WHERE {person})
+                < max(hashtext(sender_id)) FILTER (WHERE {person})) IS TRUE
         FROM chat_history_cache WHERE {where} GROUP BY interface_path
         """,
         stop=STOP,
@@ -96,7 +110,7 @@ def _add_history(db: Db, found: dict[str, Facts], where: str, **values: object) 
             facts.crowd |= crowd
 
 
-def _add_records(db: Db, found: dict[str, Facts], where: str, besides: int | None = None, **values: object) -> None:
+def _add_records(db: Db, found: dict[str, Facts], where: str, **values: object) -> None:
     for chat, muted, timezone, crowd, tried_at, stop_at, start_at, left_alone_at, closed_at, reason in db.rows(
         f"""
         SELECT chat, muted, timezone, crowd, {_epoch("tried_at")}, {_epoch("stop_at")}, {_epoch("start_at")},
@@ -110,6 +124,12 @@ def _add_records(db: Db, found: dict[str, Facts], where: str, besides: int | Non
             facts.left_alone_at, facts.closed_at, facts.closed_reason = left_alone_at, closed_at, reason
             facts.stop_at, facts.start_at = max(facts.stop_at, stop_at), max(facts.start_at, start_at)
             facts.crowd |= crowd
+    if barred := chats.barred(db):
+        for chat, facts in found.items():
+            facts.barred = chats.why_barred(chat, barred)
+
+
+def _add_work(db: Db, found: dict[str, Facts], where: str, besides: int | None = None, **values: object) -> None:
     for chat, said_at, outreach, drafting, waiting in db.rows(
         f"""
         SELECT chat, {_epoch("max(said_at)")}, array_agg({_epoch("said_at")}) FILTER (WHERE outreach),
@@ -129,6 +149,3 @@ def _add_records(db: Db, found: dict[str, Facts], where: str, besides: int | Non
         if facts := found.get(chat):
             facts.own_at, facts.outreach = max(facts.own_at, said_at), outreach or ()
             facts.drafting, facts.waiting = drafting, waiting
-    if barred := chats.barred(db):
-        for chat, facts in found.items():
-            facts.barred = chats.why_barred(chat, barred)

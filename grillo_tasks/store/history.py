@@ -10,6 +10,7 @@ from grillo_tasks.store.paths import paths_of
 
 OWN_IDS = ("self", "synth")
 OWN = f"sender_id IN {OWN_IDS}"
+SPEAKER = "coalesce(nullif(sender_name, ''), sender_id, 'Someone')"
 
 
 def human(db: Db) -> str:
@@ -59,11 +60,20 @@ class History:
         """The newest lines, oldest first, without those of blocked people."""
         return _newest(self._read(f"({OWN} OR {human(self.db)})", count) + self.unconfirmed, count)
 
+    def spoken(self, count: int) -> list[Line]:
+        """`recent`, less the host's fallback text, which is no answer."""
+        fallback = host.of(self.db).fallback_text
+        return [line for line in self.recent(count) if not (line.own and line.text.strip() == fallback)]
+
     def own(self, count: int) -> list[Line]:
         return _newest(self._read(OWN, count) + self.unconfirmed, count)
 
     def newest_human(self) -> Line | None:
         return next(iter(_newest(self._read(human(self.db), 1), 1)), None)
+
+    def first_since(self, at: datetime) -> list[Line]:
+        """The line written then, or the next one, in a list that is empty if there is none."""
+        return sorted(self._read("created_at >= :at", 1, order="ASC", at=at), key=lambda line: line.at)[:1]
 
     def said(self, text: str, since: datetime) -> bool:
         """Whether the bot has said exactly this since then."""
@@ -71,6 +81,7 @@ class History:
         return bool(found) or any(line.text == text and line.at > since for line in self.unconfirmed)
 
     def newest_id(self) -> int:
+        """A draft reads this before its gates and lines, so that a line which comes in between makes it stale."""
         # Adding 0 keeps the planner from walking the whole primary key in search of this chat.
         sql = "SELECT coalesce(max(id + 0), 0) FROM chat_history_cache WHERE interface_path = ANY(:paths)"
         return int(self.db.value(sql, paths=self.paths))
@@ -95,13 +106,13 @@ class History:
             if self.db.insert("chat_history_cache", {**row, "created_at": at}, unless_taken=True):
                 return
 
-    def _read(self, test: str, count: int, **values: object) -> list[Line]:
+    def _read(self, test: str, count: int, order: str = "DESC", **values: object) -> list[Line]:
         rows = self.db.rows(
             f"""
             SELECT line.* FROM unnest(:paths) AS path, LATERAL (
-                SELECT id, interface_path, ({OWN}) IS TRUE, coalesce(nullif(sender_name, ''), sender_id, 'Someone'),
+                SELECT id, interface_path, ({OWN}) IS TRUE, {SPEAKER},
                        message_text, created_at
-                FROM chat_history_cache WHERE interface_path = path AND {test} ORDER BY created_at DESC LIMIT :count
+                FROM chat_history_cache WHERE interface_path = path AND {test} ORDER BY created_at {order} LIMIT :count
             ) AS line
             """,
             paths=self.paths,

@@ -15,13 +15,15 @@ _BACKOFF = f"least(2 ^ least(holds.strikes, 8), {MAX_BACKOFF}) * interval '1 s'"
 def strike(db: Db, scope: str, reason: str, asked: float | None) -> None:
     """Hold a scope for 1, 2, 4... seconds, or as long as it `asked`. Calls that fail together are one strike."""
     db.run(
-        f"""
+        """
         INSERT INTO grillo.holds (scope, reason, asked_until, until)
         VALUES (:scope, :reason, now() + :asked * interval '1 s', now() + greatest(:asked, 1) * interval '1 s')
         ON CONFLICT (scope) DO UPDATE SET
             reason = excluded.reason,
             asked_until = greatest(holds.asked_until, excluded.asked_until),
             until = greatest(holds.until, excluded.until),
+            strikes = holds.strikes + holds.probing::int,
+            probing = false,
             struck_at = now()
         """,
         scope=scope,
@@ -43,7 +45,7 @@ def current(db: Db, scopes: Sequence[str]) -> Row | None:
 
 def probe(db: Db, scope: str) -> bool:
     """Be the one caller who tries a scope whose hold has run out. The others wait a longer round."""
-    sql = f"UPDATE grillo.holds SET until = now() + {_BACKOFF}, strikes = strikes + 1 WHERE scope = :scope AND until <= now()"
+    sql = f"UPDATE grillo.holds SET until = now() + {_BACKOFF}, probing = true WHERE scope = :scope AND until <= now()"
     return bool(db.run(sql, scope=scope).rowcount)
 
 

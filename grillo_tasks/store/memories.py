@@ -54,7 +54,8 @@ def search(db: Db, chat: str, query: str = "", limit: int = 20) -> Sequence[Row]
 
 def _terms(query: str) -> tuple[list[str], list[str]]:
     """The query's longest words, and character pairs for scripts that have no spaces."""
-    words, grams = set(), set()
+    words: set[str] = set()
+    grams: set[str] = set()
     for unspaced, word in _RUNS.findall(unicodedata.normalize("NFKC", query[:4000]).lower()):
         if word:
             words.add(word)

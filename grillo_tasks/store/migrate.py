@@ -18,7 +18,6 @@ _CONNECTION_FAULTS = {
     "does not exist": "the server has no such database or user",
     "pg_hba": "the server takes no connections from this host",
     "translate host name": "the host name is unknown",
-    "invalid": "libpq cannot read this URL; percent-encode any special characters in the password",
 }
 _FIXTURE_PATHS = ["telegram_bot/1", "telegram_bot/123", "telegram_bot/5551234567", "synth_webui/42", "synth_webui/sid"]
 
@@ -44,6 +43,7 @@ def migrate() -> list[str]:
         command.upgrade(config, "head")
         if before is None:
             db.set_state("own_store", own)
+            db.set_state("created_at", db.now.timestamp())
             db.set_state("paused", not own)
         if before != _head():
             notes.append(f"Grillo's schema is at revision {_head()}.")

@@ -53,7 +53,8 @@ class Ledger:
         return db.run(
             f"""
             UPDATE grillo.{self.name}
-            SET status = {status}, detail = {detail}, settled_at = clock_timestamp(), lease_until = NULL, running = false
+            SET status = {status}, detail = {detail},
+                settled_at = clock_timestamp(), lease_until = NULL, running = false
             WHERE settled_at IS NULL AND {where}
             """,
             **values,
@@ -66,7 +67,8 @@ class Ledger:
             db,
             f"{_OVERDUE} AND (running AND lease_until > now()) IS NOT TRUE AND (:id IS NULL OR id = :id)",
             f"CASE WHEN {crashed} THEN {self.set_aside_as} ELSE 'expired' END",
-            f"""CASE WHEN {crashed} THEN 'set aside after ' || crashes || ' crashes: ' || coalesce(detail, 'its worker died')
+            f"""CASE WHEN {crashed} THEN 'set aside after ' || crashes || ' crashes: '
+                                         || coalesce(detail, 'its worker died')
                 ELSE concat_ws(': ', 'it waited too long', detail) END""",
             id=row_id,
         )
@@ -90,7 +92,16 @@ class Job:
         self.ledger = ledger
         self.row = row
         self.outcome = "waiting"
+        """Its ledger outcome once settled. Until then `waiting` for a time, or `handed_on` to something else."""
         self.spent = {name: getattr(row, name) for name in ("model_calls", "prompt_tokens", "completion_tokens")}
+
+    @property
+    def waiting(self) -> bool:
+        return self.outcome == "waiting"
+
+    @property
+    def settled(self) -> bool:
+        return self.outcome not in ("waiting", "handed_on")
 
     def update(self, db: Db, **values: object) -> None:
         self._write(db, f"lease_until = {_LEASE_END}", values)
@@ -104,7 +115,17 @@ class Job:
         """Let go of the row until `seconds` from now. With None it waits until something else settles it."""
         due_at = None if seconds is None else db.now + timedelta(seconds=seconds)
         self._write(db, "lease_until = NULL, running = false", {"due_at": due_at, "detail": detail, **values})
-        self.outcome = "waiting"
+        self.outcome = "handed_on" if seconds is None else "waiting"
+
+    def wait(self, seconds: float, detail: str) -> None:
+        """Defer, in a transaction of its own."""
+        with transaction() as db:
+            self.defer(db, seconds, detail)
+
+    def end(self, outcome: str, detail: str | None = None, **values: object) -> None:
+        """Settle, in a transaction of its own."""
+        with transaction() as db:
+            self.settle(db, outcome, detail, **values)
 
     def _write(self, db: Db, fixed: str, values: dict[str, object]) -> None:
         values |= self.spent
@@ -135,8 +156,8 @@ class Job:
             )
 
 
-def work(ledger: Ledger, row_id: int, do: Callable[[Job], None]) -> str:
-    """Start a row and have `do` settle or defer it. Gives its outcome, `waiting`, or `skipped` if it was not ours."""
+def work(ledger: Ledger, row_id: int, do: Callable[[Job], None]) -> Job | None:
+    """Start a row and have `do` settle or defer it. None if the row was not this task's, or ceased to be."""
     with transaction() as db:
         row = db.row(
             f"""
@@ -147,15 +168,15 @@ def work(ledger: Ledger, row_id: int, do: Callable[[Job], None]) -> str:
         )
         if row is None:
             ledger.close_overdue(db, row_id)
-            return "skipped"
+            return None
     job = Job(ledger, row)
     try:
         with locks.renewed(job._renew):
             _attempt(job, do)
     except Fenced:
-        return "skipped"
+        return None
     log.info("%s %d: %s", ledger.name, row_id, job.outcome, extra={"ledger": ledger.name, "outcome": job.outcome})
-    return job.outcome
+    return job
 
 
 def _attempt(job: Job, do: Callable[[Job], None]) -> None:

@@ -14,14 +14,21 @@ class NotStarted(Exception):
     """No run was opened: `disabled`, `paused`, `not_due` or `already_running`."""
 
 
-def start(db: Db, beat: Beat, *, scheduled: bool, dry_run: bool, task_id: str | None = None) -> int:
-    slot = None
+def admit(db: Db, beat: Beat, *, scheduled: bool) -> schedule.Slot | None:
+    """Raise NotStarted unless this beat may run now. Gives the slot that a scheduled run would fill."""
     if not schedule.enabled(beat):
         raise NotStarted("disabled")
-    if scheduled and schedule.paused(db):
+    if not scheduled:
+        return None
+    if schedule.paused(db):
         raise NotStarted("paused")
-    if scheduled and not (slot := schedule.due_slot(db, beat)):
+    if not (slot := schedule.due_slot(db, beat)):
         raise NotStarted("not_due")
+    return slot
+
+
+def start(db: Db, beat: Beat, *, scheduled: bool, dry_run: bool, task_id: str | None = None) -> int:
+    slot = admit(db, beat, scheduled=scheduled)
     run = {"beat": beat, "slot": slot and slot.name, "dry_run": dry_run, "task_id": task_id}
     run_id: int | None = db.insert("grillo.runs", run, unless_taken=True)
     if run_id is None:

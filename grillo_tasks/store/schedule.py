@@ -61,11 +61,16 @@ def set_paused(db: Db, value: bool) -> None:
     db.set_state("paused", value)
 
 
+def note_running(db: Db) -> None:
+    """Beat's word, or the sweep's, that the schedule runs."""
+    if db.state("scheduled_since") is None:
+        db.set_state("scheduled_since", db.now.timestamp())
+
+
 def scheduled_since(db: Db) -> datetime:
     """When the schedule first ran or was last resumed. A night before that was not missed."""
-    if (since := db.state("scheduled_since")) is None:
-        db.set_state("scheduled_since", since := db.now.timestamp())
-    return datetime.fromtimestamp(since, UTC)
+    since = db.state("scheduled_since")
+    return db.now if since is None else datetime.fromtimestamp(since, UTC)
 
 
 def due_slot(db: Db, beat: Beat) -> Slot | None:

@@ -27,7 +27,8 @@ def roll_up(db: Db) -> None:
     until = (db.now - _LAG).replace(microsecond=0)
     db.run(
         f"""
-        INSERT INTO grillo.tallies AS old SELECT hour, ledger, outcome, {_SUMS} FROM ({_FRESH}) AS fresh GROUP BY 1, 2, 3
+        INSERT INTO grillo.tallies AS old
+        SELECT hour, ledger, outcome, {_SUMS} FROM ({_FRESH}) AS fresh GROUP BY 1, 2, 3
         ON CONFLICT (hour, ledger, outcome) DO UPDATE SET
             count = old.count + excluded.count,
             model_calls = old.model_calls + excluded.model_calls,

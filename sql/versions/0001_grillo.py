@@ -61,6 +61,7 @@ def upgrade() -> None:
             until timestamptz NOT NULL,
             asked_until timestamptz NOT NULL,      -- the part of the hold that the other side asked for
             strikes integer NOT NULL DEFAULT 1,
+            probing boolean NOT NULL DEFAULT false,
             struck_at timestamptz NOT NULL DEFAULT now(),
             reason text NOT NULL
         );
@@ -164,7 +165,8 @@ def upgrade() -> None:
         CREATE UNIQUE INDEX drafts_one_open ON grillo.drafts (chat) WHERE settled_at IS NULL;
         CREATE INDEX replies_unmarked ON grillo.replies (id) WHERE settled_at IS NOT NULL AND NOT marked;
         CREATE UNIQUE INDEX outbox_one_sending ON grillo.outbox (chat) WHERE status = 'sending';
-        CREATE UNIQUE INDEX outbox_one_outreach ON grillo.outbox (chat) WHERE settled_at IS NULL AND draft_id IS NOT NULL;
+        CREATE UNIQUE INDEX outbox_one_outreach ON grillo.outbox (chat)
+            WHERE settled_at IS NULL AND draft_id IS NOT NULL;
         CREATE UNIQUE INDEX outbox_one_reply ON grillo.outbox (chat) WHERE settled_at IS NULL AND reply_id IS NOT NULL;
         CREATE INDEX outbox_open ON grillo.outbox (chat, id) WHERE settled_at IS NULL;
         CREATE INDEX outbox_unconfirmed ON grillo.outbox (chat) WHERE status IN ('sending', 'uncertain');

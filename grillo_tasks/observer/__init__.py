@@ -1,0 +1,1 @@
+"""The observer beat: outreach to quiet chats, and passive memories."""
