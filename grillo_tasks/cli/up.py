@@ -23,12 +23,13 @@ def up(
     try:
         interrupt_once()
         from grillo_tasks.embedded.shell import forget_exports
-        from grillo_tasks.embedded.stack import run
         from grillo_tasks.settings import GrilloError
 
         if once and not sample:
             raise GrilloError("--once needs --sample")
         forget_exports()
+        from grillo_tasks.embedded.stack import run
+
         run(sample=sample, once=once, local_model=local_model, show=_show_sample)
     except KeyboardInterrupt:
         # A signal is the usual end of a server, but it cuts --once short.

@@ -127,7 +127,7 @@ def _prepare_store(sample: bool) -> None:
         say(note)
     if sample:
         prepare()
-    if paused():
+    elif paused():
         say("Scheduled runs are paused. `grillo resume` starts them.")
 
 

@@ -1,0 +1,3 @@
+from grillo_tasks.cli import main
+
+main()

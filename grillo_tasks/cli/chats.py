@@ -1,0 +1,107 @@
+"""Commands about one chat, or one message."""
+
+import time
+from typing import Annotated, Any
+
+import typer
+
+from grillo_tasks.cli.common import AsJson, brief, clock, connect, say, show
+
+Chat = Annotated[str, typer.Argument(metavar="CHAT", help="An interface_path, such as telegram_bot/42.")]
+MessageId = Annotated[int, typer.Argument(metavar="ID", help="The proposal's id, as `grillo observe` shows it.")]
+
+
+def why(chat: Chat, as_json: AsJson = False) -> None:
+    """Show whether a chat may get outreach, the lines that hold it, and until when."""
+    from grillo_tasks.operations import chats
+    from grillo_tasks.store.db import transaction
+
+    connect()
+    with transaction() as db:
+        answer = chats.why(db, chat.strip())
+    show(answer, as_json, print_why)
+
+
+def print_why(chat: dict[str, Any]) -> None:
+    say(f"{chat['interface_path']}: {verdict_text(chat)}")
+    for line in chat.get("lines", ()):
+        role = {"own": "the bot", "target": "reply target", "context": "context, not a reply target"}[line["role"]]
+        notes = role + ", answered" * line["answered"] + ", the cause" * line["cause"]
+        say(f"  {clock(line['created_at'])}  {brief(line['sender_name'], 30)}: {brief(line['text'])}  [{notes}]")
+
+
+def verdict_text(chat: dict[str, Any]) -> str:
+    return f"{chat['verdict']} ({chat['reason']})" + (f", until {clock(chat['until'])}" if chat["until"] else "")
+
+
+def mute(chat: Chat, as_json: AsJson = False) -> None:
+    """Stop outreach to a chat. Owed replies and other messages still go."""
+    _set_muted(chat, True, as_json)
+
+
+def unmute(chat: Chat, as_json: AsJson = False) -> None:
+    """Allow outreach again. A person's own /stop stands until their /start."""
+    _set_muted(chat, False, as_json)
+
+
+def _set_muted(chat: str, muted: bool, as_json: bool) -> None:
+    from grillo_tasks.operations import chats
+    from grillo_tasks.store.db import transaction
+
+    connect()
+    with transaction() as db:
+        answer = chats.change(db, chat.strip(), muted=muted)
+    show(answer, as_json, print_why)
+
+
+def send(
+    chat: Chat,
+    text: Annotated[str, typer.Argument(metavar="TEXT")],
+    beat: Annotated[str, typer.Option(metavar="TYPE", help="Its beat type, which picks its gates.")] = "manual",
+    as_json: AsJson = False,
+) -> None:
+    """Send a message through the gates, wait for it, and print its status."""
+    from grillo_tasks.operations import beats, messages
+    from grillo_tasks.operations.inputs import NewMessage
+
+    message = NewMessage(interface_path=chat, text=text, beat_type=beat.strip().lower())
+    connect()
+    beats.require_workers("grillo.delivery")
+    _follow(messages.send(message), as_json)
+
+
+def approve(message_id: MessageId, as_json: AsJson = False) -> None:
+    """Send a proposed outreach, if it still passes the gates."""
+    _decide(message_id, True, as_json)
+
+
+def reject(message_id: MessageId, as_json: AsJson = False) -> None:
+    """Drop a proposed outreach."""
+    _decide(message_id, False, as_json)
+
+
+def _decide(message_id: int, approve: bool, as_json: bool) -> None:
+    from grillo_tasks.operations import messages
+    from grillo_tasks.settings import GrilloError
+
+    connect()
+    if not messages.decide(message_id, approve=approve):
+        raise GrilloError(f"message {message_id} is not a proposal that waits for approval")
+    _follow(message_id, as_json)
+
+
+def _follow(message_id: int, as_json: bool) -> None:
+    from grillo_tasks import locks
+    from grillo_tasks.operations import beats, messages
+    from grillo_tasks.store.db import transaction
+    from grillo_tasks.store.owed import OUTBOX
+
+    # Earlier messages to its chat count too, since it waits in line behind them.
+    ahead = "id <= :id AND chat = (SELECT chat FROM grillo.outbox WHERE id = :id) AND settled_at IS NULL"
+    while True:
+        with transaction() as db:
+            _, moving = beats.progress(db, OUTBOX, ahead, id=message_id)
+            message = messages.find(db, message_id) or {"status": "rejected", "detail": "its chat was forgotten"}
+        if not moving or not locks.workers("grillo.delivery"):
+            return show(message, as_json, lambda m: say(m["status"] + f": {m['detail']}" * bool(m["detail"])))
+        time.sleep(beats.POLL / 5)

@@ -1,0 +1,85 @@
+"""What the commands share: finding the store, and printing."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Annotated, Any
+
+import typer
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def find_store() -> None:
+    """With no database set, use the running `grillo up`'s."""
+    from grillo_tasks.embedded.running import environment
+    from grillo_tasks.settings import adopt, settings
+
+    if not settings().database_url and (found := environment()):
+        adopt(found)
+
+
+def connect() -> None:
+    from grillo_tasks.store.migrate import check_store
+
+    find_store()
+    check_store()
+
+
+def explain(error: Exception) -> str:
+    """One line for a command that failed."""
+    from pydantic import ValidationError
+    from redis import RedisError
+
+    from grillo_tasks.logs import describe
+    from grillo_tasks.operations.inputs import fault
+
+    if isinstance(error, RedisError):
+        return f"GRILLO_REDIS_URL: Redis does not answer there, or refuses us ({type(error).__name__})"
+    return fault(error) if isinstance(error, ValidationError) else describe(error)
+
+
+def say(text: str = "") -> None:
+    """Print a line that may hold chat text, which must not drive the terminal."""
+    print(_CONTROL.sub("\N{REPLACEMENT CHARACTER}", text), flush=True)
+
+
+def show(value: Any, as_json: bool, as_text: Callable[[Any], object]) -> None:
+    if as_json:
+        print(json.dumps(value, indent=2, default=lambda moment: moment.isoformat()))
+    else:
+        as_text(value)
+
+
+def counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.items() if count) or "none"
+
+
+def clock(at: datetime | str | None) -> str:
+    """A time in this terminal's zone."""
+    if at is None:
+        return "never"
+    return f"{(datetime.fromisoformat(at) if isinstance(at, str) else at).astimezone():%Y-%m-%d %H:%M %Z}"
+
+
+def brief(text: str, width: int = 100) -> str:
+    line = " ".join(text[: 4 * width].split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function of (done, total) that draws on standard error. Off a terminal, only its end is drawn."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = (label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=console, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=None, visible=False)
+        yield lambda done, total: bar.update(task, completed=done, total=total, visible=total > 0)

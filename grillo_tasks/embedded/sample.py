@@ -1,0 +1,82 @@
+"""The sample: fictional chats that show each verdict, a week of diary, and one failed turn.
+
+In sample.json a line is [minutes ago, speaker, text], where the speaker `outreach` is the observer.
+"""
+
+import json
+from datetime import datetime, time, timedelta
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from grillo_tasks.compaction import passes
+from grillo_tasks.operations import chats, intake
+from grillo_tasks.operations.inputs import NewDiary, NewLine
+from grillo_tasks.settings import settings
+from grillo_tasks.store import memories, schedule
+from grillo_tasks.store.db import Db, transaction
+
+DIARIST = "local/diary"
+QUIET = "local/garden"
+FAILED = "local/recipes"
+
+_ZONES = [f"Etc/GMT{hours:+}" for hours in range(-12, 12)]
+
+
+def prepare() -> None:
+    """Write the sample afresh, dated from now. Whatever else was put in this store stays."""
+    sample = json.loads(Path(__file__).with_suffix(".json").read_text("utf-8"))
+    passes.cancel()
+    with transaction() as db:
+        schedule.set_paused(db, True)  # Until the beats have been shown: a tick would take their work.
+        for chat in (DIARIST, *sample["chats"]):
+            chats.forget(db, chat)
+            db.run("DELETE FROM grillo.chats WHERE chat = :chat", chat=chat)
+        for chat, story in sample["chats"].items():
+            _add_chat(db, chat, story)
+        oldest = db.now - timedelta(days=settings().compaction_age_days + len(sample["diary"]))
+        days = enumerate(sample["diary"])
+        intake.add_diary(
+            db, [NewDiary(text=text, created_at=oldest + timedelta(days=n), interface_path=DIARIST) for n, text in days]
+        )
+
+
+def add_failure() -> None:
+    with transaction() as db:
+        failure = {"failure_code": "timeout", "stage": "llm_fallback", "reason": "sample", "interface_path": FAILED}
+        db.insert("llm_failure_log", failure)
+
+
+def lift_holds() -> None:
+    """A tiny model can read a wish to be left alone into a chat that holds none."""
+    with transaction() as db:
+        db.run("UPDATE grillo.chats SET left_alone_at = NULL WHERE chat = :chat", chat=QUIET)
+
+
+def longest_memory() -> str | None:
+    with transaction() as db:
+        return max((str(memory.content) for memory in memories.search(db, DIARIST)), key=len, default=None)
+
+
+def _add_chat(db: Db, chat: str, story: dict[str, Any]) -> None:
+    for minutes, speaker, text in story["lines"]:
+        at = db.now - timedelta(minutes=minutes)
+        sender = "self" if speaker in ("self", "outreach") else f"user:{speaker}"
+        intake.add_lines(
+            db, [NewLine(interface_path=chat, sender_id=sender, sender_name=speaker, text=text, created_at=at)]
+        )
+        if speaker == "outreach":
+            sent = {"status": "sent", "created_at": at, "said_at": at, "settled_at": at}
+            db.insert("grillo.outbox", {"chat": chat, "path": chat, "text": text, "beat_type": "observer", **sent})
+    if story.get("draft"):
+        db.insert("grillo.drafts", {"chat": chat, "reactive": False, "due_at": db.now + timedelta(minutes=30)})
+    chats.change(db, chat, timezone=_zone(db.now, night=story.get("night", False)))
+
+
+def _zone(now: datetime, *, night: bool) -> str:
+    """A zone in which it is now the middle of the quiet hours, or of the hours between them."""
+    start, end = (clock.hour for clock in settings().outreach_quiet_hours or (time(22), time(8)))
+    if not night:
+        start, end = end, start
+    middle = (start + (end - start) % 24 // 2) % 24
+    return next(zone for zone in _ZONES if now.astimezone(ZoneInfo(zone)).hour == middle)

@@ -1,0 +1,91 @@
+"""What a bot may post, or an operator import, with the limits of each field."""
+
+from datetime import UTC, date, datetime, timedelta
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, PlainValidator, StringConstraints
+from pydantic import ValidationError as Invalid
+
+MAX_LINE_CHARS = 100_000
+MAX_DIARY_CHARS = 1_000_000
+MAX_MESSAGE_CHARS = 20_000
+
+
+def _storable(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("holds a NUL character, which Postgres cannot store")
+    return text
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is blank")
+    return text
+
+
+def _path(path: str) -> str:
+    if not path.isprintable():
+        raise ValueError("holds a control character")
+    return path
+
+
+def _past(at: datetime) -> datetime:
+    # A line from the future would keep its chat "live", and supersede every failure, until then.
+    if at.year < 1000 or at > datetime.now(UTC) + timedelta(minutes=5):
+        raise ValueError("is in the future, or before the year 1000; check its zone and the sender's clock")
+    return at
+
+
+def _day(value: Any) -> date | datetime:
+    try:
+        day = (date if len(text := str(value).strip()) <= 10 else datetime).fromisoformat(text)
+    except ValueError:
+        raise ValueError("is not an ISO date, such as 2026-03-31 or 2026-03-31T23:30") from None
+    if not 1000 <= day.year <= 9000:
+        raise ValueError("is not between the years 1000 and 9000")
+    return day
+
+
+ChatPath = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=512), AfterValidator(_path)]
+Name = Annotated[str, StringConstraints(max_length=512), AfterValidator(_storable)]
+Day = Annotated[datetime | date, PlainValidator(_day, json_schema_input_type=str)]
+Moment = Annotated[AwareDatetime, AfterValidator(_past)]
+_Storable, _NotBlank = AfterValidator(_storable), AfterValidator(_not_blank)
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class NewLine(Input):
+    interface_path: ChatPath
+    sender_id: Annotated[Name, _NotBlank] = Field(description='"self" for the bot\'s own lines')
+    sender_name: Name | None = None
+    text: Annotated[str, StringConstraints(max_length=MAX_LINE_CHARS), _Storable]
+    created_at: Moment | None = None
+    id: Name | None = Field(None, description="The line's id in its chat. With this or a time, reposting adds nothing")
+
+
+class NewDiary(Input):
+    text: Annotated[str, StringConstraints(max_length=MAX_DIARY_CHARS), _Storable, _NotBlank]
+    created_at: Moment | None = None
+    date: Day | None = Field(None, description="A local date or time")
+    interface_path: ChatPath | None = Field(None, description="The chat that owns it. With none, the shared diary")
+
+
+class NewFailure(Input):
+    interface_path: ChatPath
+    reason: Annotated[str, StringConstraints(max_length=10_000), _Storable]
+    is_test: bool = False
+
+
+class NewMessage(Input):
+    interface_path: ChatPath
+    text: Annotated[str, StringConstraints(max_length=MAX_MESSAGE_CHARS), _Storable, _NotBlank]
+    beat_type: Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,63}$")] = "manual"
+
+
+def fault(invalid: Invalid) -> str:
+    """The first fault, as `field: cause`, without the value."""
+    error = invalid.errors()[0]
+    return ": ".join([*map(str, error["loc"][:1]), error["msg"].removeprefix("Value error, ")])
