@@ -56,16 +56,20 @@ class Listener(Service):
 
 def services() -> list[Service]:
     """A worker for each kind of work, so that a compaction backlog delays neither a reply nor a send."""
-    options = Path(__file__).with_name("flower_options.py")
     return [
         # A model call that is cut short is made again. A send that is cut short may never be known to have arrived.
         Worker("delivery", "celery,grillo.delivery", grace=60),
         Worker("chat", "grillo.chat", grace=20),
         Worker("memory", "grillo.memory", grace=20),
         Service("beat", "celery", "beat"),
-        Listener("flower", settings().flower_port, "celery", "flower", f"--conf={options}"),
         Listener("web", settings().web_port, "grillo_tasks.cli", "web"),
     ]
+
+
+def flower() -> Service:
+    """Start it after the workers: its API lists those that answered as it started."""
+    options = Path(__file__).with_name("flower_options.py")
+    return Listener("flower", settings().flower_port, "celery", "flower", f"--conf={options}")
 
 
 def check_ports() -> None:

@@ -16,7 +16,7 @@ from grillo_tasks.embedded.ollama import Ollama
 from grillo_tasks.embedded.running import KEYS, announced
 from grillo_tasks.embedded.sample import prepare
 from grillo_tasks.embedded.servers import LOOPBACK, Postgres, Valkey
-from grillo_tasks.embedded.services import address, check_ports, services
+from grillo_tasks.embedded.services import address, check_ports, flower, services
 from grillo_tasks.embedded.supervisor import Supervisor, say
 from grillo_tasks.locks import check_redis
 from grillo_tasks.operations.status import paused
@@ -52,6 +52,7 @@ def run(*, sample: bool, once: bool, local_model: str | None, show: Callable[[],
             _start_model(supervisor, local_model)
         say(f"Starting the workers, beat, Flower and the web page. Logs: {home / 'logs'}")
         supervisor.run(services())
+        supervisor.run([flower()])
         if sample:
             show()
         if once:
@@ -82,7 +83,7 @@ def _end_leftovers(home: Path) -> None:
     servers = [
         server(store / server.__name__.lower()) for store in (home, home / "sample") for server in (Postgres, Valkey)
     ]
-    for child in (*services(), Ollama(home / "ollama", 0), *servers):
+    for child in (*services(), flower(), Ollama(home / "ollama", 0), *servers):
         child.end_leftover()
 
 
