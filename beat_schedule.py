@@ -1,13 +1,14 @@
 """The whole schedule, and the RedBeat scheduler that emits it."""
 
 import logging
-from types import SimpleNamespace
 from typing import Any
 
 import redbeat.schedulers
 import redis
+from celery import signals
 from celery.schedules import crontab
 
+from grillo_tasks.logs import show_life
 from grillo_tasks.settings import SWEEP_INTERVAL, GrilloError, Settings, settings
 
 log = logging.getLogger("grillo_tasks.beat")
@@ -51,16 +52,26 @@ class RedBeatScheduler(redbeat.schedulers.RedBeatScheduler):  # type: ignore[mis
         super().__init__(app, **options)
 
     def tick(self, *args: Any, **options: Any) -> float:
+        show_life()
         try:
-            if self.lock is None or not self.lock.owned():
-                self._lead()
-            return float(super().tick(*args, **options))
+            if (self.lock and self.lock.owned()) or self._lead():
+                return float(super().tick(*args, **options))
         except redis.RedisError as error:
             log.warning("Beat lost Redis or its lock (%s), and will try again", type(error).__name__)
-            self.lock: Any = None
-            return float(self.max_interval)
+        return float(self.max_interval)
 
-    def _lead(self) -> None:
-        """Wait for the lock, then write the schedule again: Redis may have come back empty."""
-        redbeat.schedulers.acquire_distributed_beat_lock(sender=SimpleNamespace(scheduler=self))
-        self.setup_schedule()
+    def _lead(self) -> bool:
+        """Take the lock if it is free, then write the schedule again: Redis may have come back empty."""
+        client = redbeat.schedulers.get_redis(self.app)
+        lock = client.lock(self.lock_key, timeout=self.lock_timeout, blocking=False)
+        lock.lua_extend = client.register_script(redbeat.schedulers.LUA_EXTEND_TO_SCRIPT)
+        self.lock: Any = None
+        if lock.acquire():
+            self.setup_schedule()
+            self.lock = lock
+            log.info("This beat leads")
+        return self.lock is not None
+
+
+# RedBeat's own standby blocks before its first tick, where it would show no life and not outlive a restart of Redis.
+signals.beat_init.disconnect(redbeat.schedulers.acquire_distributed_beat_lock)

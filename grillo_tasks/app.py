@@ -52,6 +52,7 @@ def _configuration() -> dict[str, Any]:
 
 app = Celery("grillo", include=["grillo_tasks.tasks"], set_as_current=False)
 app.add_defaults(_configuration)
+signals.heartbeat_sent.connect(logs.show_life)  # The consumer's own timer, which turns only while it is connected.
 
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]

@@ -26,6 +26,12 @@ def configure(level: int | str = logging.WARNING, file: str | None = None) -> No
         logging.getLogger(name).setLevel(logging.WARNING)
 
 
+def show_life(**_: object) -> None:
+    """Touch GRILLO_ALIVE_FILE, whose age is a container's probe."""
+    if path := settings().alive_file:
+        path.touch()
+
+
 def describe(error: BaseException) -> str:
     """What failed and where. The message is left out: drivers quote rows, statements and URLs in theirs."""
     if isinstance(error, GrilloError):

@@ -132,6 +132,7 @@ class Settings(BaseSettings):
     web_port: Port = 8420
     flower_port: Port = 5555
     api_token: Token | None = None
+    alive_file: Path | None = None
     log_format: Annotated[Literal["text", "json"], Lower] = "text"
 
     cortex: str | None = None

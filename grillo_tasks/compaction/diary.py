@@ -12,7 +12,8 @@ SHARED = ""
 # A hand-made index row can hold anything, so the array is split as text, and ids are compared as text.
 LISTED_IDS = r"""
     SELECT unnest(string_to_array(translate(source_ids::text, E'[]" \t\r\n', ''), ',')) AS listed_id
-    FROM archived_memories WHERE ltrim(source_ids::text) ^@ '[' AND coalesce(compaction_level, 1) = 1
+    FROM archived_memories WHERE translate(source_ids::text, E'0123456789", \t\r\n', '') = '[]'
+    AND coalesce(compaction_level, 1) = 1
 """
 
 

@@ -71,8 +71,12 @@ class Scene:
             return LEAVE_ALONE
         speakers = {self.name, *(line.speaker for line in self.lines)}
         text = spoken(said.message, speakers=speakers, labels=[*_labels(prompt), *_labels(_CHAT)])
-        parroted = len(text) > 20 and any(text == line.text.strip() for line in self.lines if not line.own)
-        return "" if parroted or text == self.fallback_text or LEAVE_ALONE in text else text
+        return "" if self._parrots(text) or text == self.fallback_text or LEAVE_ALONE in text else text
+
+    def _parrots(self, text: str) -> bool:
+        """Whether the text only hands a person their own line, or their own question, back."""
+        theirs = (line.text.strip() for line in self.lines if not line.own)
+        return len(text) > 20 and any(text == line or (text.endswith("?") and text in line) for line in theirs)
 
     def _transcript(self, room: int) -> list[str]:
         """The newest lines that fit in so many tokens."""

@@ -67,7 +67,8 @@ _OLD = f"created_at <= :cutoff AND strpos(coalesce(metadata::text, ''), '{marks.
 
 
 def _unseen(db: Db) -> str:
-    real = "is_test = 0" if "is_test" in host.of(db).columns["llm_failure_log"] else "true"
+    flagged = "is_test" in host.of(db).columns["llm_failure_log"]
+    real = "is_test = 0" if flagged else f"{host.OLD_TEST_ROW} IS NOT TRUE"
     return f"""
         llm_failure_log AS failure WHERE id > :after AND stage = 'llm_fallback' AND {real}
         AND NOT EXISTS (SELECT FROM grillo.replies WHERE failure_id = failure.id)

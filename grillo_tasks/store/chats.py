@@ -41,6 +41,7 @@ def barred(db: Db) -> dict[str, str]:
 
 
 def why_barred(chat: str, entries: dict[str, str]) -> str | None:
-    """Look a chat up in `barred`. The host's id can be any step of the path: a Discord channel is the second."""
+    """Look a chat up in `barred`. On Discord the host's id can be a guild's, a channel's or a thread's."""
     platform, *steps = chat.split("/")
-    return entries.get(chat) or next((why for step in steps[:3] if (why := entries.get(f"{platform}/{step}"))), None)
+    names = [chat, *(f"{platform}/{step}" for step in steps[: 3 if platform == "discord_bot" else 1])]
+    return next(filter(None, map(entries.get, names)), None)

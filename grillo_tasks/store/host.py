@@ -22,6 +22,11 @@ TABLES = {
     "llm_failure_log": "failure_code stage reason interface_path metadata",
 }
 """The host's tables, with the columns that Grillo needs besides `id` and `created_at`."""
+OLD_TEST_ROW = """(
+    interface_path ILIKE 'fake%' OR reason = 'test reason' OR interface_path IN
+    ('telegram_bot/1', 'telegram_bot/123', 'telegram_bot/5551234567', 'synth_webui/42', 'synth_webui/sid')
+)"""
+"""SQL for a failure that SyntH's own tests logged before they had `is_test`."""
 OPTIONAL_TABLES = ("config", "grillo_activity_log", "interface_paths", "blocklist", "delivery_dead_targets")
 
 NEUTRAL_PERSONA = "You are friendly and attentive, and you write briefly, as a person does in a chat."
@@ -84,8 +89,8 @@ def config(db: Db, tables: Mapping[str, Mapping[str, str]], pattern: str) -> dic
     """The rows of the host's `config` whose key matches a regular expression. Blank ones count as absent."""
     if not {"config_key", "value"} <= tables.get("config", {}).keys():
         return {}
-    rows = db.rows("SELECT config_key, btrim(value::text) FROM config WHERE config_key ~ :pattern", pattern=pattern)
-    return {key: value for key, value in rows if value}
+    rows = db.rows("SELECT config_key, value::text FROM config WHERE config_key ~ :pattern", pattern=pattern)
+    return {key: value.strip() for key, value in rows if value and value.strip()}
 
 
 def _read(db: Db) -> Host:
@@ -107,8 +112,8 @@ def _read(db: Db) -> Host:
 
 
 def _as_json(text: str) -> str:
-    try:
-        json.loads(text)
-    except ValueError:
-        return json.dumps(text)
-    return text
+    try:  # Python also takes NaN, NUL and lone surrogates, which Postgres refuses.
+        sound = b"\\u0000" not in json.dumps(json.loads(text), ensure_ascii=False, allow_nan=False).encode()
+    except (ValueError, RecursionError):
+        sound = False
+    return text if sound else json.dumps(text)

@@ -19,7 +19,6 @@ _CONNECTION_FAULTS = {
     "pg_hba": "the server takes no connections from this host",
     "translate host name": "the host name is unknown",
 }
-_FIXTURE_PATHS = ["telegram_bot/1", "telegram_bot/123", "telegram_bot/5551234567", "synth_webui/42", "synth_webui/sid"]
 
 
 def migrate() -> list[str]:
@@ -37,7 +36,8 @@ def migrate() -> list[str]:
         else:
             _check_shapes(tables)
             notes = _align(db, tables)
-        db.run("CREATE SCHEMA IF NOT EXISTS grillo")
+        if not db.value("SELECT to_regnamespace('grillo')"):  # IF NOT EXISTS would still need the right to create one.
+            db.run("CREATE SCHEMA grillo")
         config = Config(attributes={"connection": db.connection})
         config.set_main_option("script_location", str(SQL).replace("%", "%%"))
         command.upgrade(config, "head")
@@ -113,17 +113,16 @@ def _align(db: Db, tables: Mapping[str, Mapping[str, str]]) -> list[str]:
         if tables["memories"].get(column, "").startswith("character varying(")
     }
     if "is_test" not in tables["llm_failure_log"]:
-        steps["Add llm_failure_log.is_test, and flag old test rows"] = """
+        steps["Add llm_failure_log.is_test, and flag old test rows"] = f"""
             ALTER TABLE llm_failure_log ADD is_test SMALLINT NOT NULL DEFAULT 0;
-            UPDATE llm_failure_log SET is_test = 1
-            WHERE interface_path ILIKE 'fake%' OR interface_path = ANY(:fixtures) OR reason = 'test reason'
+            UPDATE llm_failure_log SET is_test = 1 WHERE {host.OLD_TEST_ROW}
         """
     notes = []
     for step, sql in steps.items():
         try:
             with db.connection.begin_nested():
                 db.run("SET LOCAL lock_timeout = '5s'")
-                db.run(sql, fixtures=_FIXTURE_PATHS)
+                db.run(sql)
             notes.append(f"{step}: done.")
         except DBAPIError as error:
             notes.append(f"{step}: skipped ({describe(error)}).")
