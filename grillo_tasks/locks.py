@@ -35,7 +35,7 @@ redis.call('LPUSH', KEYS[2], 1)
 redis.call('LTRIM', KEYS[2], 0, 0)
 """
 
-_renewals: dict[object, Callable[[], object]] = {}
+_renewals: dict[AbstractContextManager[bool], Callable[[], object]] = {}
 
 
 @cache
@@ -56,11 +56,12 @@ def check_redis() -> None:
 def renewed(renew: Callable[[], object]) -> Iterator[None]:
     """Call `renew` three times a lease until the block ends."""
     _start_heartbeat()
-    _renewals[key := object()] = renew
+    _renewals[guard := threading.Lock()] = renew
     try:
         yield
     finally:
-        del _renewals[key]
+        with guard:  # A renewal that came after the block would take a freed slot again, for nobody.
+            del _renewals[guard]
 
 
 @cache
@@ -71,11 +72,17 @@ def _start_heartbeat() -> None:
 def _beat() -> None:
     while True:
         time.sleep(LEASE / 3)
-        for renew in list(_renewals.values()):
-            try:
-                renew()
-            except Exception as error:
-                log.warning("A claim was not renewed: %s", describe(error))
+        renew_all()
+
+
+def renew_all() -> None:
+    for guard, renew in _renewals.copy().items():
+        try:
+            with guard:
+                if guard in _renewals:
+                    renew()
+        except Exception as error:
+            log.warning("A claim was not renewed: %s", describe(error))
 
 
 @contextmanager

@@ -16,12 +16,15 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def find_store() -> None:
-    """With no database set, use the running `grillo up`'s."""
+    """Take the running `grillo up`'s settings, unless this shell names another database."""
     from grillo_tasks.embedded.running import environment
     from grillo_tasks.settings import adopt, settings
 
-    if not settings().database_url and (found := environment()):
+    named, found = settings().database_url, environment()
+    if found and not named:
         adopt(found)
+    elif found and named and named.get_secret_value() == found["GRILLO_DATABASE_URL"]:
+        adopt({key: value for key, value in found.items() if value})
 
 
 def connect() -> None:

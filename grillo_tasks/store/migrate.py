@@ -34,7 +34,7 @@ def migrate() -> list[str]:
             db.connection.exec_driver_sql((SQL / "host.sql").read_text("utf-8"))
             notes = ["Created the host's tables: this store is Grillo's own."]
         else:
-            _check_shapes(tables)
+            check_shapes(tables)
             notes = _align(db, tables)
         if not db.value("SELECT to_regnamespace('grillo')"):  # IF NOT EXISTS would still need the right to create one.
             db.run("CREATE SCHEMA grillo")
@@ -88,7 +88,7 @@ def _revision(db: Db) -> str | None:
     return revision
 
 
-def _check_shapes(tables: Mapping[str, Mapping[str, str]]) -> None:
+def check_shapes(tables: Mapping[str, Mapping[str, str]]) -> None:
     for table in sorted(host.TABLES, key=lambda name: name not in tables):
         found = tables.get(table, {})
         missing = [name for name in ("id", "created_at", *host.TABLES[table].split()) if name not in found]

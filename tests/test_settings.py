@@ -1,0 +1,99 @@
+import os
+import socket
+import subprocess
+import sys
+from datetime import time
+from pathlib import Path
+
+import pytest
+
+from grillo_tasks.settings import GrilloError, Settings, settings
+from tests.support.world import World
+
+
+@pytest.fixture
+def given(monkeypatch, tmp_path):
+    def read(**values):
+        World.isolate(monkeypatch, {f"GRILLO_{key.upper()}": value for key, value in values.items()})
+        return settings()
+
+    monkeypatch.chdir(tmp_path)
+    yield read
+    settings.cache_clear()
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("compact_time", "25:00"),
+        ("compact_time", "3"),
+        ("timezone", "Mars/Olympus"),
+        ("observer_interval", "0"),
+        ("observer_interval", "1h"),
+        ("observer_enabled", "maybe"),
+        ("outreach_quiet_hours", "22:00"),
+        ("dup_similarity_threshold", "85"),
+        ("outreach_backoff", "nan"),
+        ("allowed_actions", "send_mail"),
+        ("database_url", "mysql://root:hunter2@db/x"),
+        ("redis_url", "redis://:hunter2/x@host"),
+        ("telegram_token", "hunter2 and more"),
+    ],
+)
+def test_a_bad_setting_is_one_line_that_names_its_key_and_no_secret(given, key, value):
+    with pytest.raises(GrilloError) as raised:
+        given(**{key: value})
+    message = str(raised.value)
+    assert message.startswith(f"GRILLO_{key.upper()}: ") and "\n" not in message and "hunter2" not in message
+
+
+def test_a_file_saved_on_windows_and_typed_loosely_reads_as_the_clean_one(given):
+    lines = [
+        "GRILLO_COMPACT_TIME = 3:00 ",
+        'export GRILLO_TIMEZONE="europe/rome"',
+        "GRILLO_OUTREACH_QUIET_HOURS=Off # never",
+    ]
+    lines += ["GRILLO_OWNER_CHATS=local/a, local/b", "GRILLO_OBSERVER_ENABLED=No", "GRILLO_CORTEX=", "OTHER=1"]
+    Path(".env").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    read = given()
+    assert (read.compact_time, read.timezone, read.outreach_quiet_hours) == (time(3), "Europe/Rome", None)
+    assert (read.owner_chats, read.observer_enabled, read.cortex) == (("local/a", "local/b"), False, None)
+
+
+@pytest.mark.parametrize(
+    ("values", "age", "limits"),
+    [
+        ({}, 2, [500, 2000, 4000]),
+        ({"compact_age_days": "30", "compact_max_summary_chars": "300"}, 30, [300, 300, 300]),
+        (
+            {"compact_age_days": "30", "compact_day_age_days": "0", "compact_day_max_summary_chars": "900"},
+            1,
+            [500, 900, 900],
+        ),
+        ({"compact_day_units": "false", "compact_day_age_days": "5"}, 30, [300, 300, 300]),
+    ],
+)
+def test_the_cluster_keys_apply_to_days_only_when_set(given, values, age, limits):
+    read = given(**values)
+    assert (read.compaction_age_days, [read.memory_limit(size) for size in (1000, 5000, 20_000)]) == (age, limits)
+
+
+def test_every_setting_is_documented():
+    page = (Path(__file__).parents[1] / "docs/settings.md").read_text()
+    assert [key for key in Settings.model_fields if f"`GRILLO_{key.upper()}`" not in page] == []
+
+
+@pytest.mark.parametrize("scheme", ["postgres", "postgresql+asyncpg"])
+def test_a_command_reads_any_spelling_of_the_url_and_names_a_database_it_cannot_reach(given, postgres, scheme):
+    def status(url):
+        environment = os.environ | {"GRILLO_DATABASE_URL": url.replace("postgresql", scheme, 1)}
+        return subprocess.run(
+            [sys.executable, "-m", "grillo_tasks.cli", "status"], env=environment, capture_output=True, text=True
+        )
+
+    given()
+    assert "run `grillo migrate`" in status(postgres.url.removesuffix("postgres") + "template1?sslmode=disable").stderr
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        ran = status(f"postgresql://grillo:hunter2@127.0.0.1:{closed.getsockname()[1]}/x")
+    assert (ran.returncode, ran.stderr) == (1, "grillo: GRILLO_DATABASE_URL: Postgres does not answer there\n")
