@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from grillo_tasks.cli import beats, chats, store, up, web
+from grillo_tasks.cli import beats, chats, doctor, store, up, web
 
 cli = typer.Typer(
     help="Give a chat bot a background life: outreach, recovery and memory compaction.",
@@ -14,7 +14,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(up.up, up.env, web.web, store.migrate, store.status, store.pause, store.resume),
+    *(up.up, up.env, web.web, store.migrate, store.status, doctor.doctor, store.pause, store.resume),
     *(beats.observe, beats.recover, beats.compact, beats.restore),
     *(chats.why, chats.send, chats.mute, chats.unmute, chats.approve, chats.reject),
 ):

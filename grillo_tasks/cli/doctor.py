@@ -1,0 +1,24 @@
+"""`grillo doctor`."""
+
+from dataclasses import asdict
+
+import typer
+
+from grillo_tasks.cli.common import AsJson, find_store, say, show
+
+
+def doctor(as_json: AsJson = False) -> None:
+    """Check every setting and connection, and say how to mend each fault. It makes one small model call."""
+    from grillo_tasks.operations.doctor import examine
+
+    findings = []
+    for finding in examine(find_store):
+        findings.append(finding)
+        if not as_json:
+            status = "FAULT" if finding.status == "fault" else finding.status
+            say(f"{status:<8}{finding.check:<20}{finding.detail}")
+    faults = sum(finding.status == "fault" for finding in findings)
+    report = {"ok": not faults, "checks": [asdict(finding) for finding in findings]}
+    show(report, as_json, lambda _: say(f"\n{faults or 'No'} fault{'s' * (faults != 1)}."))
+    if faults:
+        raise typer.Exit(1)

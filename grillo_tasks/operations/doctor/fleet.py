@@ -1,0 +1,48 @@
+"""Redis, the workers and beat."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from grillo_tasks import locks
+from grillo_tasks.operations.doctor.finding import Finding
+from grillo_tasks.operations.status import OVERDUE_INTERVALS, status
+from grillo_tasks.settings import QUEUES, SWEEP_INTERVAL
+
+BEAT_LOCK = "redbeat::lock"
+
+
+def redis() -> Iterator[Finding]:
+    locks.check_redis()
+    yield Finding("redis", "ok", "it answers")
+
+
+def workers() -> Iterator[Finding]:
+    counts = {queue: locks.workers(queue) for queue in QUEUES}
+    for queue in (queue for queue, count in counts.items() if not count):
+        yield Finding("workers", "fault", f"none serves {queue}; start `grillo up`, or `celery worker -Q {queue}`")
+    if all(counts.values()):
+        yield Finding("workers", "ok", ", ".join(f"{count} for {queue}" for queue, count in counts.items()))
+
+
+def beat() -> Iterator[Finding]:
+    if locks.client().exists(BEAT_LOCK):
+        yield Finding("beat", "ok", "one holds the lock")
+    else:
+        yield Finding("beat", "fault", "none holds the lock; start `grillo up`, or `celery beat`")
+
+
+def schedule() -> Iterator[Finding]:
+    state = status()
+    age = state["swept_at"] and state["now"] - state["swept_at"]
+    mend = f"it needs beat and a worker of the celery queue, and comes every {SWEEP_INTERVAL} s"
+    if age is None:
+        yield Finding("schedule", "fault", f"the sweep has not run yet; {mend}")
+    elif age > timedelta(seconds=4 * SWEEP_INTERVAL):
+        yield Finding("schedule", "fault", f"the sweep last ran {age.total_seconds():.0f} s ago; {mend}")
+    else:
+        yield Finding("schedule", "ok", f"the sweep ran {age.total_seconds():.0f} s ago")
+    for name in (name for name, found in state["beats"].items() if found["overdue"]):
+        late = f"no {name} run has succeeded for {OVERDUE_INTERVALS} intervals"
+        yield Finding("schedule", "fault", f"{late}; see its last run in `grillo status`, and the workers' logs")
+    if state["paused"]:
+        yield Finding("schedule", "note", "scheduled runs are paused; `grillo resume` starts them")

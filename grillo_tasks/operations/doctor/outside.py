@@ -1,0 +1,86 @@
+"""The models, the chat platforms and the API token."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from datetime import timedelta
+
+from grillo_tasks.cortex import client
+from grillo_tasks.cortex.errors import Unavailable, Unusable
+from grillo_tasks.cortex.replies import Reply, Text
+from grillo_tasks.delivery.gates import meaning
+from grillo_tasks.delivery.transports import check_transports
+from grillo_tasks.operations.doctor.finding import Finding
+from grillo_tasks.settings import settings
+from grillo_tasks.store.db import transaction
+
+MIN_TOKEN_CHARS = 16
+_SWITCHES = {
+    "telegram_bot": "telegram_token",
+    "discord_bot": "discord_token",
+    "matrix": "matrix_token",
+    "matrix_chat": "matrix_token",
+    "webhook": "webhook_url",
+}
+_NEW_TOKEN = "use the output of `openssl rand -hex 32`"
+
+
+class _Greeting(Reply):
+    message: Text
+
+
+def model() -> Iterator[Finding]:
+    started = time.monotonic()
+    prompt = 'Say hello, as JSON: {"message": "..."}'
+    try:
+        client.ask("", prompt, _Greeting, max_tokens=64, temperature=0, spent=client.Usage(), max_chars={"message": 20})
+    except Unavailable as error:
+        yield Finding("model", "fault", f"{error}; see that its server is up, and reachable from here")
+    except Unusable as error:
+        yield Finding("model", "fault", f"{error}; set GRILLO_CORTEX to a chat model that can answer in JSON")
+    else:
+        yield Finding("model", "ok", f"{settings().cortex} answered in {time.monotonic() - started:.1f} s")
+
+
+def meaning_model() -> Iterator[Finding]:
+    if settings().dup_meaning_threshold is None:
+        yield Finding("meaning model", "note", "off: repeats are found by wording alone")
+    else:
+        meaning.load()
+        yield Finding("meaning model", "ok", f"{meaning.REPOSITORY} loads")
+
+
+def transports() -> Iterator[Finding]:
+    checked = check_transports()
+    for key, fault in checked:
+        yield Finding("transports", "fault" if fault else "ok", f"{key}: {fault or 'no fault found'}")
+    if not checked:
+        yield Finding("transports", "note", "none is set, so only local/ and synth_webui/ chats can be written to")
+
+
+def chats_with_no_transport() -> Iterator[Finding]:
+    s, unserved = settings(), Counter[str]()
+    with transaction() as db:
+        for prefix, count in db.rows(
+            """
+            SELECT split_part(interface_path, '/', 1), count(DISTINCT interface_path) FROM chat_history_cache
+            WHERE created_at > now() - :window GROUP BY 1
+            """,
+            window=timedelta(days=s.observer_activity_window_days),
+        ):
+            if (switch := _SWITCHES.get(prefix)) and not getattr(s, switch):
+                unserved[f"GRILLO_{switch.upper()}"] += count
+    for key, count in sorted(unserved.items()):
+        yield Finding("chats", "note", f"{key} is not set, which leaves active paths unroutable: {count}")
+
+
+def api_token() -> Iterator[Finding]:
+    token = settings().api_token
+    if token is None:
+        need = "`grillo up` makes its own, but `grillo web` and Flower alone need one"
+        yield Finding("API token", "note", f"GRILLO_API_TOKEN: not set. {need}; {_NEW_TOKEN}")
+    elif len(token.get_secret_value()) < MIN_TOKEN_CHARS:
+        weak = f"under {MIN_TOKEN_CHARS} characters, and it guards every chat"
+        yield Finding("API token", "fault", f"GRILLO_API_TOKEN: {weak}; {_NEW_TOKEN}")
+    else:
+        yield Finding("API token", "ok", f"set, and {MIN_TOKEN_CHARS} characters or more")
