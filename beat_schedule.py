@@ -16,13 +16,13 @@ log = logging.getLogger("grillo_tasks.beat")
 
 def schedule(s: Settings) -> dict[str, dict[str, Any]]:
     nightly = crontab(hour=s.compact_time.hour, minute=s.compact_time.minute)
-    tick = {"scheduled": True}  # A tick yields to `grillo pause`, and gives at most one run a slot.
+    tick = {"scheduled": True}  # Ticks that piled up give one run, and a beat's tick yields to `grillo pause`.
     entries = [
         (s.observer_enabled, "grillo.observe", s.observer_interval, tick),
         (s.failure_recovery_enabled, "grillo.recover", s.failure_recovery_interval, tick),
         (s.compact_enabled, "grillo.compact_nightly", nightly, tick),
         (True, "grillo.housekeep", s.beat_interval, {}),
-        (True, "grillo.sweep", SWEEP_INTERVAL, {}),
+        (True, "grillo.sweep", SWEEP_INTERVAL, tick),
     ]
     return {task: {"task": task, "schedule": when, "kwargs": kwargs} for on, task, when, kwargs in entries if on}
 

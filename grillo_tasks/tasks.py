@@ -126,10 +126,10 @@ def deliver(message_id: int) -> Summary:
 
 
 @task(ignore_result=True, send_events=False)
-def sweep(waking: bool = False) -> Summary:
+def sweep(scheduled: bool = False, waking: bool = False) -> Summary:
     """Bring back what is due or lapsed. With `waking`, a short wait has ended, and the schedule is left alone."""
-    if not locks.first("sweep", 1) and not waking:
-        return {"queued": 0}  # Sweeps pile up while no worker runs.
+    if scheduled and not locks.first("sweep", 1):
+        return {"queued": 0}  # Ticks pile up while no worker runs.
     with transaction() as db:
         for ledger in LEDGERS:
             ledger.close_overdue(db)

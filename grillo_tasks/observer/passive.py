@@ -5,7 +5,7 @@ import json
 from grillo_tasks.delivery.gates.outreach import muted
 from grillo_tasks.delivery.routes import unroutable
 from grillo_tasks.settings import settings
-from grillo_tasks.store import chats, host
+from grillo_tasks.store import host
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.facts import Facts
 from grillo_tasks.store.history import SPEAKER, human
@@ -18,11 +18,10 @@ TAGS = json.dumps(["grillo", "observer", "passive"])
 
 
 def store(db: Db, active: list[Facts]) -> int:
-    """Gives how many were stored. The lines of a muted or unroutable chat are passed over for good."""
+    """Gives how many were stored. A muted or unroutable chat's are passed over. The caller holds off forgetting."""
     s = settings()
     if not s.observer_store_memories or s.forbids("write_memory"):
         return 0
-    chats.hold_off_forgetting(db)
     wanted = {chat.chat for chat in active if not muted(chat) and not unroutable(chat)}
     lines = db.rows(
         f"""

@@ -1,5 +1,6 @@
 """One chat, one draft."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from grillo_tasks.store.owed import Job
 
 PROMPT = Path(__file__).with_name("prompt.txt")
 MAX_CHARS = 600
+
+_LINK = re.compile(r"(?:https?://|www\.)[!#-&*-;=?-Z_a-z~]+", re.IGNORECASE)
 
 
 def reach_out(job: Job) -> None:
@@ -37,13 +40,12 @@ def _write(job: Job) -> None:
             return job.defer(db, BUSY_WAIT, "owed replies go first")
         scene = Scene.read(history)
 
-    text = scene.write(job, PROMPT, max_chars=MAX_CHARS, reactive=job.row.reactive, repeated=None)
+    text = _compose(job, scene)
     if text and text != LEAVE_ALONE:
         with transaction() as db:
             repeat = own_repeat(History(db, chat), text, "observer")
         if repeat:  # If the rewrite repeats too, the gate at the send records it as a duplicate.
-            repeated = " ".join(repeat.line[:200].split())
-            text = scene.write(job, PROMPT, max_chars=MAX_CHARS, reactive=job.row.reactive, repeated=repeated) or text
+            text = _compose(job, scene, " ".join(repeat.line[:200].split())) or text
 
     if not text:
         return job.end("failed", "the model wrote nothing fit to send")
@@ -64,3 +66,10 @@ def _write(job: Job) -> None:
             seen_id=seen_id,
             seen_at=scene.now,
         )
+
+
+def _compose(job: Job, scene: Scene, repeated: str | None = None) -> str:
+    """Nobody asked for this message, so a link in it that the chat never held is made up."""
+    text = scene.write(job, PROMPT, max_chars=MAX_CHARS, reactive=job.row.reactive, repeated=repeated)
+    known = "\n".join([scene.persona, *scene.memories, *(line.text for line in scene.lines)])
+    return text if all(link.rstrip(".,;:!?") in known for link in _LINK.findall(text)) else ""

@@ -7,7 +7,7 @@ from datetime import timedelta
 from grillo_tasks.delivery.gates.outreach import ELIGIBLE, Rules, Verdict
 from grillo_tasks.observer import passive
 from grillo_tasks.settings import settings
-from grillo_tasks.store import facts, runs
+from grillo_tasks.store import chats, facts, runs
 from grillo_tasks.store.db import Db, transaction
 from grillo_tasks.store.facts import Facts
 
@@ -31,6 +31,7 @@ def observe(*, scheduled: bool = False, dry_run: bool = False) -> runs.Summary:
         # A line that is newer than the cursor, but older than an interval, is no news after an outage.
         fresh_after = max(cursor, rules.now - s.observer_interval)
         if not dry_run:
+            chats.hold_off_forgetting(db)
             _owe_drafts(db, run_id, chosen, fresh_after)
             db.set_state(CURSOR, rules.now)
         return runs.finish(

@@ -195,7 +195,6 @@ class World:
         return result
 
     def sweep(self):
-        locks.client().delete("grillo:first:sweep")
         return self.run("sweep")
 
     def settle(self):
