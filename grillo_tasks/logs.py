@@ -20,6 +20,7 @@ def configure(level: int | str = logging.WARNING, file: str | None = None) -> No
     else:
         handler.setFormatter(logging.Formatter(_FORMAT))
     logging.basicConfig(level=level, handlers=[handler], force=True)
+    logging.captureWarnings(True)
     logging.getLogger("grillo_tasks").setLevel(logging.INFO)
     # Below WARNING these print URLs, which hold Telegram's token, and whole prompts.
     for name in "httpx2", "httpcore2", "openai":

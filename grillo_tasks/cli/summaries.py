@@ -10,7 +10,7 @@ Summary = dict[str, Any]
 
 
 def observer(run: Summary) -> None:
-    say(f"Observer, {_title(run)}, {run['mode']}: {run['active']} active chats; {counted(run['verdicts'])}.")
+    say(f"Observer, {_title(run)}, {run['mode']}: {_some(run['active'], 'active chat')}; {counted(run['verdicts'])}.")
     _written(run)
     for chat in run["chats"]:
         if run["dry_run"]:
@@ -28,14 +28,16 @@ def recovery(run: Summary) -> None:
     outcomes = f"would end as {counted(run['would'])}" if run["dry_run"] else counted(run["outcomes"])
     old = f" {run['too_old']} older than the window." if run["too_old"] else ""
     say(
-        f"Recovery, {_title(run)}: {run['failures']} new failures" + f"; {outcomes}" * bool(run["failures"]) + f".{old}"
+        f"Recovery, {_title(run)}: {_some(run['failures'], 'new failure')}"
+        + f"; {outcomes}" * bool(run["failures"])
+        + f".{old}"
     )
     _written(run)
 
 
 def compaction(run: Summary) -> None:
     say(
-        f"Compaction, {_title(run)}: {run['considered']} days, {run['model_calls']} model calls; "
+        f"Compaction, {_title(run)}: {_some(run['considered'], 'day')}, {_some(run['model_calls'], 'model call')}; "
         f"{counted(run['outcomes'])}."
     )
     for day in run["results"]:
@@ -44,7 +46,7 @@ def compaction(run: Summary) -> None:
         if day.get("memory_content"):
             say(textwrap.indent(day["memory_content"], "      "))
     if run["skipped_covered"]:
-        say(f"Skipped {run['skipped_covered']} days that already have a memory.")
+        say(f"Skipped {_some(run['skipped_covered'], 'day')} that a memory already covers.")
     if run["error"]:
         say(f"The pass {'was ' * (run['error'] == 'cancelled')}{run['error']}.")
     _note(run)
@@ -54,6 +56,10 @@ def restored(done: Summary) -> None:
     for day in done["days"]:
         say(f"Restored {_days(day)}")
     say("These days stay raw until `grillo compact --day DAY`.")
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _title(run: Summary) -> str:

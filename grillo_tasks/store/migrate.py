@@ -26,7 +26,7 @@ def migrate() -> list[str]:
     from alembic import command
     from alembic.config import Config
 
-    with _connected() as db:
+    with connected() as db:
         db.lock("migrate")
         tables, before = host.columns(db), _revision(db)
         own = not tables.keys() & host.TABLES.keys()
@@ -54,14 +54,14 @@ def migrate() -> list[str]:
 
 def check_store() -> None:
     """Raise a GrilloError unless the database answers and is migrated."""
-    with _connected() as db:
+    with connected() as db:
         if _revision(db) != _head():
             raise GrilloError("GRILLO_DATABASE_URL: this database is not set up for this version; run `grillo migrate`")
         host.of(db)
 
 
 @contextmanager
-def _connected() -> Iterator[Db]:
+def connected() -> Iterator[Db]:
     try:
         with transaction() as db:
             yield db
