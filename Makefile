@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: install run test lint
+.PHONY: install run test lint bench
 
 install: .venv/.installed
 
@@ -26,3 +26,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+.peers/.installed: pyproject.toml uv.lock | $(UV)
+	UV_PROJECT_ENVIRONMENT=.peers $(UV) sync --locked --only-group peers --python .tools/bin/python
+	touch $@
+
+bench: install .peers/.installed
+	$(BIN)/python -m benchmarks $(if $(DIARY),--diary "$(DIARY)")

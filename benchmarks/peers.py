@@ -1,0 +1,49 @@
+"""Timing Mem0 and LangMem, which run in the environment of the `peers` dependency group."""
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmarks.figures import confirm
+from benchmarks.rig import IN_FLIGHT, PEERS, Rig
+
+NAMES = ("Mem0", "LangMem")
+QUIET = {"MEM0_TELEMETRY": "False", "LANGSMITH_TRACING": "false", "OPENAI_API_KEY": "unused", "OMP_NUM_THREADS": "1"}
+
+
+def rate(rig: Rig, name: str, processes: int, days: Sequence[str]) -> tuple[float, dict[str, float]]:
+    """Days a second, and CPU milliseconds a day. The processes share the days and the calls in flight."""
+    confirm("the peers are installed (`make .peers/.installed`)", (PEERS / "python").exists())
+    with ExitStack() as stack:
+        running = []
+        for index in range(processes):
+            home = stack.enter_context(tempfile.TemporaryDirectory(dir=rig.fleet.folder))
+            job = {"peer": name, "url": rig.model_url, "threads": IN_FLIGHT // processes}
+            Path(home, "job.json").write_text(json.dumps(job | {"days": days[index::processes]}))
+            process = subprocess.Popen(
+                [PEERS / "python", "-P", Path(__file__).with_name("peer.py")],
+                cwd=home,
+                env=QUIET | {"HOME": home},  # None of the caller's keys, proxies or tracing.
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            assert process.stdin and process.stdout
+            running.append((process.stdin, process.stdout))
+        for _, output in running:
+            confirm(f"{name}'s start", output.readline(), "warm\n")
+        rig.model_tally()
+        with rig.measure(name) as spent:
+            for start, _ in running:
+                print(file=start, flush=True)
+            spent_cpu = sum(float(output.readline()) for _, output in running)
+        stored = sum(int(output.readline()) for _, output in running)
+    confirm(f"{name}'s calls", rig.model_tally()["calls"], len(days))
+    confirm(f"{name} stored a memory for 19 days in 20 ({stored} of {len(days)})", stored >= 0.95 * len(days))
+    spent.cpu = {"peer": spent_cpu, "model": spent.cpu["model"]}
+    return len(days) / spent.seconds, spent.each(len(days))
