@@ -1,5 +1,6 @@
 """The Celery edge. A task takes ids, calls plain functions and returns counts: Flower shows all of it."""
 
+import gc
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -192,6 +193,9 @@ def _check_at_start(**_: object) -> None:
             meaning.load()
     except GrilloError as error:
         raise SystemExit(str(error)) from None
+    # A scan makes several objects a chat and no cycles. At the usual threshold, collecting would double its time.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @signals.worker_ready.connect  # type: ignore[untyped-decorator]

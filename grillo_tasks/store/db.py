@@ -20,10 +20,15 @@ Row = sqlalchemy.Row[*tuple[Any, ...]]
 OUTAGES = (OperationalError, InterfaceError, PoolTimeout)
 """Errors that say nothing about the work: the server is away or busy."""
 
-# A worker that is paused inside a transaction must lose its row locks before its lease lapses.
-_SESSION = (
-    "SET idle_in_transaction_session_timeout = '20s'; SET TIME ZONE 'UTC'; SET jit = off; SET search_path = public"
-)
+_SESSION = """
+    -- A worker that is paused inside a transaction must lose its row locks before its lease lapses.
+    SET idle_in_transaction_session_timeout = '20s';
+    -- The scans of all chats and all days group in memory, and are over before compiling them would pay.
+    SET work_mem = '64MB';
+    SET jit = off;
+    SET TIME ZONE 'UTC';
+    SET search_path = public
+"""
 
 _statement = lru_cache(maxsize=512)(sqlalchemy.text)
 

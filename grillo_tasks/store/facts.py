@@ -86,16 +86,16 @@ def _epoch(expression: str) -> str:
 def _add_history(db: Db, found: dict[str, Facts], where: str, **values: object) -> None:
     person = human(db)
     command = f"message_text ^@ '/' AND {person} AND message_text ~*"
-    for path, human_at, own_at, stop_at, start_at, crowd in db.rows(
+    for path, human_at, own_at, stop_at, start_at, crowd in db.run(
         f"""
-        SELECT interface_path,
+        SELECT interface_path COLLATE "C",  -- Or the planner walks the path index, through all history.
                {_epoch(f"max(created_at) FILTER (WHERE {person})")},
                {_epoch(f"max(created_at) FILTER (WHERE {OWN})")},
                {_epoch(f"max(created_at) FILTER (WHERE {command} :stop)")},
                {_epoch(f"max(created_at) FILTER (WHERE {command} :start)")},
                (min(hashtext(sender_id)) FILTER (WHERE {person})
                 < max(hashtext(sender_id)) FILTER (WHERE {person})) IS TRUE
-        FROM chat_history_cache WHERE {where} GROUP BY interface_path
+        FROM chat_history_cache WHERE {where} GROUP BY 1
         """,
         stop=STOP,
         start=START,
@@ -111,7 +111,7 @@ def _add_history(db: Db, found: dict[str, Facts], where: str, **values: object) 
 
 
 def _add_records(db: Db, found: dict[str, Facts], where: str, **values: object) -> None:
-    for chat, muted, timezone, crowd, tried_at, stop_at, start_at, left_alone_at, closed_at, reason in db.rows(
+    for chat, muted, timezone, crowd, tried_at, stop_at, start_at, left_alone_at, closed_at, reason in db.run(
         f"""
         SELECT chat, muted, timezone, crowd, {_epoch("tried_at")}, {_epoch("stop_at")}, {_epoch("start_at")},
                {_epoch("left_alone_at")}, {_epoch("closed_at")}, closed_reason
@@ -130,7 +130,7 @@ def _add_records(db: Db, found: dict[str, Facts], where: str, **values: object) 
 
 
 def _add_work(db: Db, found: dict[str, Facts], where: str, besides: int | None = None, **values: object) -> None:
-    for chat, said_at, outreach, drafting, waiting in db.rows(
+    for chat, said_at, outreach, drafting, waiting in db.run(
         f"""
         SELECT chat, {_epoch("max(said_at)")}, array_agg({_epoch("said_at")}) FILTER (WHERE outreach),
                bool_or(drafting), bool_or(waiting)
