@@ -5,6 +5,8 @@ import pytest
 
 from grillo_tasks import locks
 from grillo_tasks.operations.doctor.fleet import BEAT_LOCK
+from grillo_tasks.store import schedule
+from grillo_tasks.store.db import transaction
 from tests.support.model import Response
 from tests.support.synth import beside_synth, reconnect
 from tests.support.world import ago
@@ -103,6 +105,9 @@ def test_a_model_that_is_down_or_writes_no_json_is_a_fault(grillo, doctor):
 
 def test_a_queue_with_no_worker_a_missing_beat_and_a_stopped_sweep_are_faults(grillo, doctor, monkeypatch):
     assert "has not run yet" in doctor(sweep=False)["schedule"]
+    with transaction() as db:
+        schedule.note_running(db)
+    assert doctor(sweep=False) == {}
     grillo.sweep(), grillo.pass_time(minutes=5)
     locks.client().delete(BEAT_LOCK)
     monkeypatch.setattr("grillo_tasks.operations.doctor.fleet.QUEUES", ("celery", "unserved"))

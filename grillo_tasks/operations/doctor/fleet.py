@@ -1,12 +1,14 @@
 """Redis, the workers and beat."""
 
+import math
 from collections.abc import Iterator
-from datetime import timedelta
 
 from grillo_tasks import locks
 from grillo_tasks.operations.doctor.finding import Finding
 from grillo_tasks.operations.status import OVERDUE_INTERVALS, status
 from grillo_tasks.settings import QUEUES, SWEEP_INTERVAL
+from grillo_tasks.store.db import transaction
+from grillo_tasks.store.facts import moment
 
 BEAT_LOCK = "redbeat::lock"
 
@@ -33,14 +35,15 @@ def beat() -> Iterator[Finding]:
 
 def schedule() -> Iterator[Finding]:
     state = status()
-    age = state["swept_at"] and state["now"] - state["swept_at"]
-    mend = f"it needs beat and a worker of the celery queue, and comes every {SWEEP_INTERVAL} s"
-    if age is None:
-        yield Finding("schedule", "fault", f"the sweep has not run yet; {mend}")
-    elif age > timedelta(seconds=4 * SWEEP_INTERVAL):
-        yield Finding("schedule", "fault", f"the sweep last ran {age.total_seconds():.0f} s ago; {mend}")
+    with transaction() as db:
+        # Beat's first sweep comes one interval after it starts.
+        last = state["swept_at"] or moment(db.state("scheduled_since") or 0)
+    age = (state["now"] - last).total_seconds() if last else math.inf
+    said = f"the sweep last ran {age:.0f} s ago" if state["swept_at"] else "the sweep has not run yet"
+    if age > 4 * SWEEP_INTERVAL:
+        yield Finding("schedule", "fault", f"{said}; it needs beat, and a worker of the celery queue")
     else:
-        yield Finding("schedule", "ok", f"the sweep ran {age.total_seconds():.0f} s ago")
+        yield Finding("schedule", "ok" if state["swept_at"] else "note", f"{said}; it comes every {SWEEP_INTERVAL} s")
     for name in (name for name, found in state["beats"].items() if found["overdue"]):
         late = f"no {name} run has succeeded for {OVERDUE_INTERVALS} intervals"
         yield Finding("schedule", "fault", f"{late}; see its last run in `grillo status`, and the workers' logs")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from grillo_tasks.operations.doctor.finding import Finding
 from grillo_tasks.store import host
 from grillo_tasks.store.db import transaction
-from grillo_tasks.store.migrate import check_shapes, _connected, check_store
+from grillo_tasks.store.migrate import check_shapes, check_store, connected
 
 _ALL = "SELECT INSERT UPDATE DELETE"
 NEEDS = {
@@ -25,7 +25,7 @@ NEEDS = {
 
 
 def connection() -> Iterator[Finding]:
-    with _connected() as db:
+    with connected() as db:
         version, encoding, read_only = db.rows("""
             SELECT split_part(current_setting('server_version'), ' ', 1), current_setting('server_encoding'),
                    current_setting('transaction_read_only')::boolean
