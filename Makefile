@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: install run test lint bench
+.PHONY: install run test chaos lint bench
 
 install: .venv/.installed
 
@@ -20,6 +20,9 @@ run: install
 
 test: install
 	$(BIN)/pytest
+
+chaos: install
+	$(BIN)/python -m tests.chaos $(CHAOS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ Nothing here touches this process's own settings, and no process outlives the fl
 
 import itertools
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -96,10 +97,12 @@ class Beat(Process):
     """Always logs at `info` unless told otherwise: only its log tells that it stands by, or leads."""
 
     def ready(self):
-        return "beat: Starting" in self.output() or self.leads()
+        return "beat: Starting" in self.output() or bool(self.led_since())
 
-    def leads(self):
-        return "beat: Acquired lock" in self.output() or "Sending due task" in self.output()
+    def led_since(self):
+        """The log's time at which this process last took the lock, or an empty string."""
+        this_process = self.logs().rpartition(" is starting.")[2]
+        return max(re.findall(r"(?m)^(.*) INFO .* This beat leads", this_process), default="")
 
 
 class Fleet:
@@ -150,9 +153,9 @@ class Fleet:
         merged = inherited | self.environment | variables(settings)
         return {key: str(value) for key, value in merged.items() if value is not None}
 
-    def worker(self, queues=QUEUES, *, concurrency=None, loglevel=None, options=(), **settings):
+    def worker(self, queues=QUEUES, *, name=None, concurrency=None, loglevel=None, options=(), **settings):
         """Start a worker, without waiting. `queues` is a list or "a,b"; `options` are more words for its command."""
-        name = f"worker-{next(self._numbers)}"
+        name = name or f"worker-{next(self._numbers)}"
         words = ["-Q", queues if isinstance(queues, str) else ",".join(queues), "-n", f"{name}@fleet"]
         words += ["--without-mingle", "--without-gossip", *options]
         words += ["-c", str(concurrency)] if concurrency else []
@@ -205,5 +208,5 @@ class Fleet:
             with suppress(psycopg2.Error), self._connection.cursor() as cursor:  # Postgres may have been restarted.
                 return cursor.execute("SELECT")
             self._connection.close()
-        self._connection = psycopg2.connect(self.postgres.url, connect_timeout=10)
+        self._connection = psycopg2.connect(self.postgres.url, connect_timeout=10, options="-c search_path=public")
         self._connection.autocommit = True

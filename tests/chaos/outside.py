@@ -1,0 +1,107 @@
+"""The model and the chat servers: slow during the storm, failing when a fault is dealt, and keeping count."""
+
+import random
+import re
+import threading
+import time
+from collections import Counter, defaultdict, deque
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
+
+from tests.chaos.host import babble
+from tests.support import platforms
+from tests.support.model import Response, ScriptedModel
+from tests.support.world import memory
+
+MODEL_TIMEOUT = 6
+SEND_TIMEOUT = 20
+
+
+@dataclass
+class Asked:
+    mark: str
+    worker: str
+    start: float
+    end: float | None = None
+
+
+class Outside(ExitStack):
+    """Set `host` before any worker starts."""
+
+    def __init__(self, seed):
+        super().__init__()
+        self.seed, self.host, self.slow = seed, None, True
+        self.model = self.enter_context(ScriptedModel(self._answer))
+        kinds = platforms.Telegram, platforms.Discord, platforms.Matrix, platforms.Webhook
+        self.servers = [self.enter_context(kind()) for kind in kinds]
+        self.dealt = {server: deque() for server in (self.model, *self.servers)}
+        """The faults that each server's next requests will meet."""
+        self.met = Counter()
+        self.calls: list[Asked] = []
+        self.written = defaultdict(list)
+        """The model's messages, by the chat that its prompt was about."""
+        self.tries = defaultdict(list)
+        """The times at which each part came to its server, by path and key."""
+        self.unanswered = set()
+        """The paths of the sends that got no clear answer."""
+        self.refused = set()
+        self.environment = {"GRILLO_CORTEX": self.model.name, "GRILLO_CORTEX_URL": self.model.url}
+        for server in self.servers:
+            server.script = partial(self._take, server)
+            self.environment |= server.environment
+
+    def open_calls(self, worker=None):
+        return [call for call in self.calls[-300:] if call.end is None and worker in (None, call.worker)]
+
+    def _next_fault(self, server):
+        with suppress(IndexError):
+            self.met[fault := self.dealt[server].popleft()] += 1
+            return fault
+        return None
+
+    def _answer(self, call):
+        mark = re.search(r"\b[cd]1\d{5}\b", call.user)[0]
+        # Each worker has its name for an API key.
+        asked = Asked(mark, call.headers["authorization"].split()[-1], time.time())
+        self.calls.append(asked)
+        rng = random.Random(f"{self.seed} {mark} {asked.start}")
+        try:
+            match self._next_fault(self.model):
+                case "model_fails":
+                    return Response(rng.choice([500, 502, 503]))
+                case "model_429":
+                    return Response(429, headers={"Retry-After": "2"})
+                case "model_hangs":
+                    time.sleep(MODEL_TIMEOUT + 1)
+            time.sleep(self.slow * rng.uniform(0.3, 2.5 if mark in self.host.days else 1.2))
+        finally:
+            asked.end = time.time()
+        if mark in self.host.days:
+            return memory(confidence=0.5 if mark.endswith("7") else 0.95)  # A tenth of the days stay raw.
+        if self.host.chats[mark].kind == "speechless":
+            return {"message": ""}
+        self.written[mark].append(text := f"{babble(rng, 12)} {mark}")
+        return {"message": text}
+
+    def _take(self, server, message):
+        self.tries[message.path, message.key].append(time.time())
+        if self.host.by_path[message.path].kind == "blocked":
+            self.refused.add(message.path)
+            return platforms.Blocked()
+        rng = random.Random(f"{self.seed} {message.path} {len(self.tries[message.path, message.key])}")
+        time.sleep(self.slow * rng.uniform(0.1, 0.9))
+        fault = self._next_fault(server)
+        if fault == "chat_429":
+            return platforms.RateLimit(rng.randint(1, 3), platform=rng.random() < 0.3)
+        if fault:
+            self.unanswered.add(message.path)
+        if fault == "chat_hangs":
+            hang = platforms.TakeAndHang()
+            timer = threading.Timer(SEND_TIMEOUT + 2, hang.event.set)
+            timer.daemon = True
+            timer.start()
+            return hang
+        if fault == "chat_takes_and_fails":
+            return rng.choice([platforms.TakeAndDrop(), platforms.ServerError(take=True)])
+        return platforms.ServerError() if fault else None

@@ -1,0 +1,158 @@
+"""One run: the storm, then one outage and one kill with nothing else going wrong, then calm until all is settled."""
+
+import statistics
+import time
+from collections import Counter
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from tests.chaos.audit import Audit, stuck
+from tests.chaos.guards import copy_package
+from tests.chaos.host import Host
+from tests.chaos.outside import MODEL_TIMEOUT, Outside
+from tests.chaos.storm import Storm
+from tests.support.fleet import Fleet
+from tests.support.world import zone_at
+
+RESUME_SECONDS, REPLY_SECONDS = 60, 30
+CALM_SECONDS = 240
+"""What is still open after this long is stuck."""
+LATE_FAILURES = 20
+PAUSED = "UPDATE grillo.state SET value = %(value)s WHERE key = 'paused'"
+
+
+def run(plan, seed, folder, guard, say):
+    """Gives the figures, and each promise with what broke it."""
+    zone = zone_at(12)  # Far from midnight, when the chats' lines would become days too.
+    settings = {
+        "PYTHONPATH": copy_package(folder / "package", guard),
+        "timezone": zone,
+        "cortex_concurrency": 16,
+        "cortex_timeout": MODEL_TIMEOUT,
+        "observer_interval": 5,
+        "outreach_max_per_run": 100,
+        "failure_recovery_interval": 3,
+    }
+    with Outside(seed) as outside, Fleet(folder, durable=True, **outside.environment, **settings) as fleet:
+        outside.host = host = Host(fleet, seed, ZoneInfo(zone))
+        fleet.sql(PAUSED, value="true")
+        beats = [fleet.beat(), fleet.beat()]
+        workers = [fleet.worker(name=f"w{n}", cortex_api_key=f"w{n}") for n in range(plan.workers)]
+        for _ in range(plan.quiet_chats):
+            host.add_quiet_chat()
+        for _ in range(plan.days):
+            host.add_day()
+        for process in fleet.processes:
+            process.wait_until_ready()
+        fleet.sql(PAUSED, value="false")
+        storm = Storm(fleet, host, outside, workers, beats, seed)
+
+        say(f"Storm for {plan.storm} s")
+        storm.schedule(plan)
+        storm.run_for(plan.storm)
+        for faults in outside.dealt.values():
+            faults.clear()
+        storm_kills = list(storm.killed_calls)
+
+        say(f"The model is away for {plan.outage} s, then a worker is killed")
+        late, back = _outage_and_kill(storm, plan)
+
+        say("Calm")
+        outside.slow = False
+        _settle(storm)
+
+        audit = Audit(storm)
+        findings = audit.findings()
+        starts = _waits(outside, [(chat.mark, back) for chat in late])
+        resumed = _waits(outside, storm.killed_calls[len(storm_kills) :])
+        dealt, landed = storm.dealt + outside.met, storm.landed + outside.met
+        findings["every kind of fault struck"] = [
+            *(f"no {kind}" for kind, count in plan.faults.items() if count and not dealt[kind]),
+            *([f"only {landed.total()} landed"] if landed.total() < plan.least_faults else []),
+        ]
+        if plan.timed:
+            findings[f"killed work resumed within {RESUME_SECONDS} s"] = _late(resumed, RESUME_SECONDS)
+            findings[f"owed replies started within {REPLY_SECONDS} s"] = _late(starts, REPLY_SECONDS)
+        figures = {
+            "work": f"{plan.workers} workers, 2 beats, {len(host.chats)} chats, {len(host.days)} days",
+            "faults": f"{dealt.total()}, of which {landed.total()} landed on work in flight",
+            **{f"  {kind}": f"{dealt[kind]} ({landed[kind]})" for kind in plan.faults},
+            "model calls": len(outside.calls),
+            "seen in chats": f"{sum(map(bool, audit.seen.values()))} messages, "
+            f"{sum(len(parts) > 1 for parts in audit.seen.values())} of them in several parts",
+            "messages": _counted(fleet, "status FROM grillo.outbox"),
+            "uncertain": _uncertain(audit),
+            "failures": _counted(fleet, "metadata::jsonb ->> 'grillo_outcome' FROM llm_failure_log"),
+            "diary rows": f"{len(host.rows)}, {fleet.value('SELECT count(*) FROM ai_diary_archive')} of them archived",
+            "memories": fleet.value("SELECT count(*) FROM memories"),
+            "killed call made again, alone": _spread(resumed),
+            "killed call made again, in the storm": _spread(_waits(outside, storm_kills)),
+            "reply started after the outage": _spread(starts),
+        }
+    return figures, findings
+
+
+def _outage_and_kill(storm, plan):
+    """The schedule is paused, so that only the sweep helps: this run's short intervals would flatter both times."""
+    storm.fleet.sql(PAUSED, value="true")
+    storm.outside.model.stop()
+    late = [storm.host.add_failure(plain=True) for _ in range(LATE_FAILURES)]
+    storm.spread(plan.outage, partial(storm.send, "grillo.recover"), 0, plan.outage - 1)
+    storm.run_for(plan.outage)
+    storm.outside.model.start()
+    back = time.time()
+    # The probe is a single call. The kill waits for the others to follow it.
+    while len(storm.outside.open_calls()) < 4 and time.time() < back + REPLY_SECONDS * (1 if plan.timed else 0.2):
+        storm.run_for(0.05)
+    storm.dealt["model_outage"] += 1
+    storm.landed["model_outage"] += 1
+    storm.run_for(1.5 * plan.timed)
+    storm.strike("kill_worker", storm.calls)
+    return late, back
+
+
+def _settle(storm):
+    """Ask for passes and outreach until every day and quiet chat has had its turn, and nothing is open."""
+    fleet, deadline = storm.fleet, time.monotonic() + CALM_SECONDS
+    quiet = sum(chat.kind == "quiet" for chat in storm.host.chats.values())
+    while time.monotonic() < deadline:
+        storm.run_for(1)
+        if days_left := fleet.value("SELECT count(*) FROM archived_memories") < len(storm.host.days):
+            storm.send("grillo.compact_now", cycles=100)
+        if chats_left := fleet.value("SELECT count(draft_id) FROM grillo.outbox") < quiet:
+            storm.send("grillo.observe")
+        if fleet.value("SELECT count(*) FROM llm_failure_log WHERE metadata IS NULL") > fleet.value(
+            "SELECT count(*) FROM grillo.replies WHERE NOT marked"
+        ):
+            storm.send("grillo.recover")
+        if not (days_left or chats_left or storm.paused or any(stuck(fleet))):
+            storm.run_for(2)  # A resumed worker gets the time to do harm.
+            if not any(stuck(fleet)):
+                return
+
+
+def _waits(outside, events):
+    """Seconds from each (mark, time) to the model's next call about that mark, if there was one."""
+    nexts = (
+        (at, [call.start for call in outside.calls if call.mark == mark and call.start > at]) for mark, at in events
+    )
+    return [min(starts) - at for at, starts in nexts if starts]
+
+
+def _late(waits, limit):
+    return [f"one took {wait:.0f} s" for wait in waits if wait > limit] if waits else ["none was measured"]
+
+
+def _spread(waits):
+    return waits and f"median {statistics.median(waits):.1f} s, longest {max(waits):.1f} s, of {len(waits)}"
+
+
+def _counted(fleet, select):
+    return ", ".join(f"{count} {name}" for name, count in Counter(fleet.column(f"SELECT {select}")).most_common())
+
+
+def _uncertain(audit):
+    chats = [audit.host.by_path[path] for path, rows in audit.outbox.items() if rows and rows[0].status == "uncertain"]
+    whole, some = sum(map(audit.whole, chats)), sum(bool(audit.seen[chat.path]) for chat in chats)
+    keyless = sum(chat.path.startswith("telegram") for chat in chats)
+    return f"{len(chats)} ({keyless} on Telegram): {whole} had arrived, {some - whole} in part, {len(chats) - some} not"
