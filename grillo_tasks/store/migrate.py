@@ -6,7 +6,6 @@ from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
-from grillo_tasks.logs import describe
 from grillo_tasks.settings import GrilloError
 from grillo_tasks.store import host
 from grillo_tasks.store.db import Db, transaction
@@ -71,8 +70,13 @@ def connected() -> Iterator[Db]:
             causes = (ours for theirs, ours in _CONNECTION_FAULTS.items() if theirs in str(error.orig))
             cause = next(causes, "Postgres does not answer there")
         else:
-            cause = str(error.orig).splitlines()[0]
+            cause = _said(error)
         raise GrilloError(f"GRILLO_DATABASE_URL: {cause}") from None
+
+
+def _said(error: DBAPIError) -> str:
+    """The server's first line, which for a statement about the schema quotes no row."""
+    return str(error.orig).partition("\n")[0]
 
 
 def _head() -> str:
@@ -125,5 +129,5 @@ def _align(db: Db, tables: Mapping[str, Mapping[str, str]]) -> list[str]:
                 db.run(sql)
             notes.append(f"{step}: done.")
         except DBAPIError as error:
-            notes.append(f"{step}: skipped ({describe(error)}).")
+            notes.append(f"{step}: skipped, as Postgres says: {_said(error)}.")
     return notes

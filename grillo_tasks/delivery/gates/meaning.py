@@ -19,6 +19,8 @@ MAX_TOKENS, MAX_CHARS = 256, 1500
 """The model's own limit. A longer line is left to the wording stage, not judged by its opening."""
 KNOWN = 1.5
 """How far the evidence for English must outweigh the letters of unknown words."""
+SHARED = 0.15
+"""The share of a line's word stems up to which the model is not asked."""
 
 _WORD = regex.compile(r"[\p{L}\p{M}--\p{Variation_Selector}]+", regex.V1)
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}--\p{Common}]", regex.V1)
@@ -41,12 +43,24 @@ def load() -> None:
 
 
 def similarity(one: str, other: str) -> float:
-    """The cosine of two lines, or 0 unless the model can read both."""
-    if max(len(one), len(other)) > MAX_CHARS:
+    """The cosine of two lines. 0 unless the model can read both, and they have a topic in common."""
+    if max(len(one), len(other)) > MAX_CHARS or far_apart(one, other):
         return 0
     first = _vector(one)
     second = None if first is None else _vector(other)
     return 0 if first is None or second is None else min(float(first @ second), 1)
+
+
+def far_apart(one: str, other: str) -> bool:
+    """Lines that share almost no words do not come near the threshold, and reading one costs the model a millisecond."""
+    ours, theirs = _stems(one), _stems(other)
+    fewer = min(len(ours), len(theirs))
+    return fewer >= 4 and len(ours & theirs) <= SHARED * fewer
+
+
+@lru_cache(maxsize=512)
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(word[:4] for word in _WORD.findall(text.lower()) if len(word) > 2 and word not in _ENGLISH)
 
 
 def readable(text: str) -> bool:
