@@ -1,1 +1,1 @@
-"""The page and the HTTP API."""
+"""The page, the API and /metrics."""

@@ -1,22 +1,32 @@
-"""The web application."""
+"""The web application, put together."""
 
-from fastapi import FastAPI
+from importlib.metadata import version
 
-from grillo_tasks import locks
-from grillo_tasks.store.migrate import check_store
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from grillo_tasks.web import api, forms, monitoring, pages
+from grillo_tasks.web.bodies import fault
+from grillo_tasks.web.guard import Guard, refusal
 
 
 def create_app() -> FastAPI:
-    app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+    # FastAPI's own docs pages load their scripts from a CDN. pages.py draws /docs from the same schema.
+    app = FastAPI(
+        title="Grillo", version=version("grillo-tasks"), docs_url=None, redoc_url=None, redirect_slashes=False
+    )
+    app.add_middleware(Guard)
+    for router in api.router, monitoring.router, pages.router, forms.router, forms.login_router:
+        app.include_router(router)
 
-    @app.get("/healthz")
-    async def healthz() -> dict[str, str]:
-        return {"status": "ok"}
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        return refusal(request, error.status_code, error.detail, error.headers)
 
-    @app.get("/readyz")
-    def readyz() -> dict[str, str]:
-        check_store()
-        locks.check_redis()
-        return {"status": "ok"}
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        return refusal(request, 400, fault(first["loc"][1:2], first["msg"]))
 
     return app

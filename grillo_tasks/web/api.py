@@ -1,0 +1,163 @@
+"""The JSON API. Each route's docstring is its entry in the OpenAPI docs."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Query
+from fastapi.security import HTTPBearer
+
+from grillo_tasks.compaction.clusters import read_tags
+from grillo_tasks.operations import chats, compaction, directory, failures, intake, listings, messages, nightly, status
+from grillo_tasks.operations.inputs import ChatPath, Name, NewDiary, NewFailure, NewLine, NewMessage
+from grillo_tasks.store import memories
+from grillo_tasks.store.db import transaction
+from grillo_tasks.store.paths import chat_key
+from grillo_tasks.store.schedule import Beat
+from grillo_tasks.web import shapes
+from grillo_tasks.web.bodies import Body, ChatChange, Id, Limit, Lines, PassOptions, Place, Raw, documented
+from grillo_tasks.web.guard import refused_as
+
+Json = dict[str, Any]
+
+router = APIRouter(
+    prefix="/api/grillo",
+    dependencies=[Depends(HTTPBearer(auto_error=False))],  # For the schema. The guard has checked the token by now.
+    responses={
+        "4XX": {"model": shapes.Refusal, "description": "A bad request. `detail` names the field"},
+        503: {"model": shapes.Refusal, "description": "Postgres, Redis or a worker is missing"},
+    },
+)
+
+_LINE, _LINES, _DIARY, _FAILURE = Body(NewLine), Body[list[NewLine]](Lines), Body(NewDiary), Body(NewFailure)
+_MESSAGE, _CHANGE, _OPTIONS = Body(NewMessage), Body(ChatChange), Body(PassOptions)
+
+
+@router.post("/lines", response_model=shapes.Added, openapi_extra=documented(NewLine, listed=True))
+def add_lines(raw: Raw) -> Json:
+    """Add one line, or a list of them, to the history. A list is taken whole or not at all."""
+    lines = _LINES.parse(raw) if raw.lstrip().startswith(b"[") else [_LINE.parse(raw)]
+    with transaction() as db:
+        return _added(len(lines), intake.add_lines(db, lines))
+
+
+@router.get("/lines", response_model=shapes.Lines)
+def list_lines(interface_path: ChatPath, after: Annotated[Place, Query()] = 0, limit: Limit = 100) -> Json:
+    """A chat's history with what Grillo sent, in the order it was stored. `after` is a line's id, or a time."""
+    with transaction() as db:
+        return _paged("lines", listings.lines(db, interface_path, after, limit))
+
+
+@router.post("/diary", response_model=shapes.Added, openapi_extra=documented(NewDiary))
+def add_diary(raw: Raw) -> Json:
+    """Add an entry to a chat's diary, or to the shared one."""
+    entry = _DIARY.parse(raw)
+    with transaction() as db, refused_as(400):
+        return _added(1, intake.add_diary(db, [entry]))
+
+
+@router.post("/failures", response_model=shapes.Logged, openapi_extra=documented(NewFailure))
+def report_failure(raw: Raw) -> Json:
+    """Report that the bot's model failed on a turn. Its recovery starts at once, so post the person's line first."""
+    with refused_as(400):
+        return {"id": failures.report(_FAILURE.parse(raw))}
+
+
+@router.post("/messages", response_model=shapes.Message, openapi_extra=documented(NewMessage))
+def send_message(raw: Raw) -> Json:
+    """Send a message through the gates. The answer does not wait for the send."""
+    return get_message(messages.send(_MESSAGE.parse(raw)))
+
+
+@router.get("/messages/{id}", response_model=shapes.Message)
+def get_message(id: Id) -> Json:
+    """What became of a message. `matched` is the line that a duplicate repeated."""
+    with transaction() as db:
+        if message := messages.find(db, id):
+            return message
+    raise HTTPException(404, "id: no such message")
+
+
+@router.get("/memories", response_model=shapes.Memories)
+def search_memories(
+    interface_path: ChatPath, q: Annotated[str, Query(max_length=4000)] = "", limit: Limit = 20
+) -> Json:
+    """A chat's memories: the best match first, or with no `q`, the newest."""
+    with transaction() as db:
+        found = memories.search(db, chat_key(interface_path), q, limit)
+    return {"memories": [row._asdict() | {"tags": sorted(read_tags(row.tags))} for row in found]}
+
+
+@router.get("/chats", response_model=shapes.Chats)
+def list_chats(q: Name = "", after: Name = "", limit: Limit = 100) -> Json:
+    """Each chat's verdict, by path. A `q` with a slash is the start of a path; any other, a part of one."""
+    with transaction() as db:
+        return _paged("chats", directory.chats(db, q, after, limit))
+
+
+@router.patch("/chats/{path:path}", response_model=shapes.Chat, openapi_extra=documented(ChatChange))
+def change_chat(path: ChatPath, raw: Raw) -> Json:
+    """Change the fields that are given. `null` clears a time zone or a persona."""
+    switches = _CHANGE.parse(raw).model_dump(exclude_unset=True)
+    with transaction() as db:
+        return chats.change(db, path, **switches)
+
+
+@router.delete("/chats/{path:path}", response_model=shapes.Forgotten)
+def forget_chat(path: ChatPath) -> Json:
+    """Delete a chat's history, own diary, memories and records, and leave it muted. This cannot be undone."""
+    with transaction() as db:
+        return chats.forget(db, path)
+
+
+@router.get("/compaction", response_model=shapes.Compaction)
+def get_compaction() -> Json:
+    """The newest pass, whoever started it, and what another would find."""
+    nightly.require_service()
+    return _compaction()
+
+
+@router.post(
+    "/compaction",
+    response_model=shapes.Started,
+    response_model_exclude_unset=True,
+    openapi_extra=documented(PassOptions, required=False),
+)
+def start_compaction(raw: Raw) -> Json:
+    """Start the nightly pass in the background. An empty body starts a real one."""
+    opened = nightly.start(dry_run=_OPTIONS.parse(raw or b"{}").dry_run)
+    return _compaction(opened.pop("run_id", None)) | opened
+
+
+@router.get("/status")
+def get_status() -> Json:
+    """What `grillo status --json` prints."""
+    return status.status()
+
+
+@router.get("/runs", response_model=shapes.Runs)
+def list_runs(beat: Beat | None = None, before: Id | None = None, limit: Limit = 100) -> Json:
+    """Runs, newest first."""
+    with transaction() as db:
+        return _paged("runs", listings.runs(db, beat, before, limit))
+
+
+def _compaction(run_id: int | None = None) -> Json:
+    with transaction() as db:
+        run = compaction.find_pass(db, run_id)
+        return {
+            "success": True,
+            "running": bool(run and not run.finished_at),
+            "dry_run": bool(run and run.dry_run),
+            "started_at": run and run.started_at,
+            "finished_at": run and run.finished_at,
+            "error": run and run.error,
+            "summary": run and compaction.summary(db, run),
+            "preview": nightly.preview(db),
+        }
+
+
+def _added(read: int, added: int) -> Json:
+    return {"read": read, "added": added, "skipped": read - added}
+
+
+def _paged(name: str, page: listings.Page) -> Json:
+    return {name: page.items, "next": page.next}
