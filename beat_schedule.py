@@ -70,6 +70,8 @@ class RedBeatScheduler(redbeat.schedulers.RedBeatScheduler):  # type: ignore[mis
             self.setup_schedule()
             self.lock = lock
             log.info("This beat leads")
+            # RedBeat writes a new entry as having just run, and owed work has waited long enough.
+            self.app.send_task("grillo.sweep", kwargs={"scheduled": True}, ignore_result=True)
         return self.lock is not None
 
 

@@ -30,7 +30,13 @@ def _configuration() -> dict[str, Any]:
         "broker_write_url": url,
         "broker_use_ssl": tls,
         "broker_connection_max_retries": None,
-        "broker_transport_options": {"socket_timeout": 30, "socket_connect_timeout": 5, "socket_keepalive": True},
+        "broker_transport_options": {
+            "socket_timeout": 30,
+            "socket_connect_timeout": 5,
+            "socket_keepalive": True,
+            # The broker need keep no copy of what a worker holds, and kombu's worker dies restoring one after Redis restarts.
+            "ack_emulation": False,
+        },
         "result_backend": url,
         "redis_backend_use_ssl": tls,
         "task_queues": {name: {"exchange": name, "routing_key": name} for name in QUEUES},

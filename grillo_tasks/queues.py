@@ -5,8 +5,6 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from celery import states
-from kombu.exceptions import OperationalError
-from redis import RedisError
 
 from grillo_tasks import locks
 from grillo_tasks.app import ROUTES, app
@@ -28,7 +26,7 @@ def pump(*ledgers: Ledger) -> int:
 
 def nudge(ledger: Ledger) -> None:
     """Start rows that were just committed. They are owed whatever happens here: the sweep would start them too."""
-    with suppress(RedisError, OperationalError):
+    with suppress(Exception):
         pump(*served(ledger))
 
 

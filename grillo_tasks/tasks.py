@@ -166,8 +166,7 @@ def _keep_schedule() -> None:
 
 
 def _move_pass_on() -> None:
-    if not queues.pump(DAYS):
-        passes.close_if_done()
+    if not queues.pump(DAYS) and passes.close_if_done():
         queues.hand_over_passes()
 
 

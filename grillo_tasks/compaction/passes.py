@@ -77,26 +77,30 @@ def current(db: Db, *, lock: bool = False) -> Row | None:
     return db.row(f"SELECT * FROM grillo.runs WHERE beat = 'compaction' AND finished_at IS NULL {'FOR UPDATE' * lock}")
 
 
-def close_if_done() -> None:
+def close_if_done() -> bool:
     with transaction() as db:
         open_days = "SELECT true FROM grillo.days WHERE settled_at IS NULL LIMIT 1"
         # Asked again under the lock: a pass that opened in between has days of its own.
         if db.value(open_days) or not (run := current(db, lock=True)) or db.value(open_days):
-            return
+            return False
         summary = report(db, run)
         if not summary["archive_unreadable"]:
             summary["covered_total"] = db.value(
                 f'SELECT count(DISTINCT listed_id COLLATE "C") FROM ({diary.LISTED_IDS}) AS ids'
             )
         runs.finish(db, run.id, summary, run.error)
+    return True
 
 
 def cancel() -> bool:
     """End the open pass. Days that are written stay so, and a day in a call is dropped. False if none is open."""
-    return _stop("cancelled", "cancelled")
+    cancelled = _stop("cancelled", "cancelled")
+    close_if_done()
+    return cancelled
 
 
 def stop_early(reason: str) -> None:
+    """Leave the rest for the next pass. The task or sweep that calls this goes on to close it."""
     _stop("model_unavailable", f"stopped early: {reason}")
 
 
@@ -114,5 +118,4 @@ def _stop(outcome: str, reason: str) -> bool:
         if run := current(db, lock=True):
             DAYS.settle_all(db, "true", ":outcome", ":reason", outcome=outcome, reason=reason)
             db.run("UPDATE grillo.runs SET error = coalesce(error, :reason) WHERE id = :id", id=run.id, reason=reason)
-    close_if_done()
     return run is not None

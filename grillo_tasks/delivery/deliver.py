@@ -16,7 +16,7 @@ from grillo_tasks.delivery.transports.base import NotNow, Part, Refused, SendErr
 from grillo_tasks.locks import LEASE
 from grillo_tasks.settings import SWEEP_INTERVAL, GrilloError
 from grillo_tasks.store import chats, holds
-from grillo_tasks.store.db import OUTAGES, Db, transaction
+from grillo_tasks.store.db import Db, persistently, transaction
 from grillo_tasks.store.history import History
 from grillo_tasks.store.owed import Job
 
@@ -171,15 +171,7 @@ class _Delivery:
 
     def _persist(self, write: Callable[[History], None]) -> None:
         """Only this task knows the platform's answer, so it sits out a restart of Postgres to put that on record."""
-        deadline = time.monotonic() + LEASE
-        while True:
-            try:
-                with transaction() as db:
-                    return write(self._history(db))
-            except OUTAGES:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.5)
+        persistently(lambda db: write(self._history(db)))
 
     def _scope(self, scope: str) -> str:
         return f"chat:{self.message.chat}" if scope == "chat" else f"platform:{type(self.transport).__name__}"

@@ -1,16 +1,17 @@
 """Connections and transactions."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cache, cached_property, lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg2
 import sqlalchemy
 from sqlalchemy import Connection, CursorResult, Engine
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import InterfaceError, InvalidatePoolError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from grillo_tasks.settings import GrilloError, settings
@@ -19,6 +20,9 @@ Row = sqlalchemy.Row[*tuple[Any, ...]]
 
 OUTAGES = (OperationalError, InterfaceError, PoolTimeout)
 """Errors that say nothing about the work: the server is away or busy."""
+PATIENCE = 30
+"""Seconds."""
+T = TypeVar("T")
 
 _SESSION = """
     -- A worker that is paused inside a transaction must lose its row locks before its lease lapses.
@@ -93,6 +97,19 @@ def transaction() -> Iterator[Db]:
         yield Db(connection)
 
 
+def persistently(write: Callable[[Db], T]) -> T:
+    """Run one transaction, sitting out a restart of Postgres. It may run twice, so its writes must be fenced."""
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            with transaction() as db:
+                return write(db)
+        except OUTAGES:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.5)
+
+
 @cache
 def engine() -> Engine:
     # libpq reads the URL itself, so every spelling that psql takes works here.
@@ -115,7 +132,6 @@ def engine() -> Engine:
         },
         pool_size=10,
         max_overflow=0,
-        pool_pre_ping=True,
         pool_use_lifo=True,
         hide_parameters=True,
         use_native_hstore=False,
@@ -125,5 +141,15 @@ def engine() -> Engine:
     def prepare(connection: Any, _: object) -> None:
         connection.cursor().execute(_SESSION)
         connection.commit()
+
+    # `pool_pre_ping` would add a round trip to every transaction. A connection that was just used needs none.
+    @sqlalchemy.event.listens_for(made, "checkout")
+    def ping_if_rested(connection: Any, record: Any, _: object) -> None:
+        last_used, record.info["used"] = record.info.get("used"), time.monotonic()
+        if last_used and time.monotonic() - last_used > 0.5:
+            try:
+                made.dialect.do_ping(connection)
+            except psycopg2.Error:
+                raise InvalidatePoolError from None
 
     return made

@@ -7,7 +7,8 @@ from grillo_tasks.store.owed import DAYS, DRAFTS, LEDGERS, OUTBOX, REPLIES, Ledg
 
 DELIVERY_WINDOW = 24
 
-REPLIES_OWED = "EXISTS (SELECT FROM grillo.replies WHERE settled_at IS NULL AND due_at IS NOT NULL)"
+REPLIES_OWED = "EXISTS (SELECT FROM grillo.replies WHERE settled_at IS NULL AND due_at IS NOT NULL AND crashes = 0)"
+"""SQL for whether outreach must wait. A reply that crashes its task holds up nothing."""
 
 
 def window(ledger: Ledger) -> int:

@@ -13,7 +13,7 @@ from redis import RedisError
 
 from grillo_tasks import locks
 from grillo_tasks.logs import describe
-from grillo_tasks.store.db import OUTAGES, Db, Row, transaction
+from grillo_tasks.store.db import OUTAGES, Db, Row, persistently, transaction
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +47,18 @@ class Ledger:
             )) RETURNING id
             """
         )
+
+    def start(self, db: Db, row_id: int) -> Row | None:
+        row = db.row(
+            f"""
+            UPDATE grillo.{self.name} SET attempt = attempt + 1, running = true, lease_until = {_LEASE_END}
+            WHERE id = :id AND settled_at IS NULL AND due_at <= now() AND NOT running AND NOT {_OVERDUE} RETURNING *
+            """,
+            id=row_id,
+        )
+        if row is None:
+            self.close_overdue(db, row_id)
+        return row
 
     def settle_all(self, db: Db, where: str, status: str, detail: str, **values: object) -> int:
         """Settle every open row that matches. Tasks that hold one are fenced off. The three are SQL."""
@@ -119,13 +131,11 @@ class Job:
 
     def wait(self, seconds: float, detail: str) -> None:
         """Defer, in a transaction of its own."""
-        with transaction() as db:
-            self.defer(db, seconds, detail)
+        persistently(lambda db: self.defer(db, seconds, detail))
 
     def end(self, outcome: str, detail: str | None = None, **values: object) -> None:
         """Settle, in a transaction of its own."""
-        with transaction() as db:
-            self.settle(db, outcome, detail, **values)
+        persistently(lambda db: self.settle(db, outcome, detail, **values))
 
     def _write(self, db: Db, fixed: str, values: dict[str, object]) -> None:
         values |= self.spent
@@ -141,7 +151,7 @@ class Job:
         if not done.rowcount:
             raise Fenced
 
-    def _renew(self) -> None:
+    def renew(self) -> None:
         with transaction() as db:
             # A row that is locked is being written by its own task, and the heartbeat has others to serve.
             db.run(
@@ -158,20 +168,11 @@ class Job:
 
 def work(ledger: Ledger, row_id: int, do: Callable[[Job], None]) -> Job | None:
     """Start a row and have `do` settle or defer it. None if the row was not this task's, or ceased to be."""
-    with transaction() as db:
-        row = db.row(
-            f"""
-            UPDATE grillo.{ledger.name} SET attempt = attempt + 1, running = true, lease_until = {_LEASE_END}
-            WHERE id = :id AND settled_at IS NULL AND due_at <= now() AND NOT running AND NOT {_OVERDUE} RETURNING *
-            """,
-            id=row_id,
-        )
-        if row is None:
-            ledger.close_overdue(db, row_id)
-            return None
+    if (row := persistently(lambda db: ledger.start(db, row_id))) is None:
+        return None
     job = Job(ledger, row)
     try:
-        with locks.renewed(job._renew):
+        with locks.renewed(job.renew):
             _attempt(job, do)
     except Fenced:
         return None
@@ -181,12 +182,15 @@ def work(ledger: Ledger, row_id: int, do: Callable[[Job], None]) -> Job | None:
 
 def _attempt(job: Job, do: Callable[[Job], None]) -> None:
     try:
-        do(job)
+        return do(job)
     except Fenced:
         raise
     except Exception as error:
-        crashes = job.row.crashes + (not isinstance(error, (*OUTAGES, RedisError)))
-        log.error("%s %d failed: %s", job.ledger.name, job.row.id, describe(error))
-        with transaction() as db:
-            job.defer(db, max(crashes, 1), describe(error), crashes=crashes)
-            job.ledger.close_overdue(db, job.row.id)
+        reason, crashes = describe(error), job.row.crashes + (not isinstance(error, (*OUTAGES, RedisError)))
+    log.error("%s %d failed: %s", job.ledger.name, job.row.id, reason)
+
+    def put_back(db: Db) -> None:
+        job.defer(db, max(crashes, 1), reason, crashes=crashes)
+        job.ledger.close_overdue(db, job.row.id)
+
+    persistently(put_back)

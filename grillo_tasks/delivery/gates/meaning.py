@@ -52,7 +52,7 @@ def similarity(one: str, other: str) -> float:
 
 
 def far_apart(one: str, other: str) -> bool:
-    """Lines that share almost no words do not come near the threshold, and reading one costs the model a millisecond."""
+    """Lines that share almost no words do not reach the threshold, and reading one costs the model a millisecond."""
     ours, theirs = _stems(one), _stems(other)
     fewer = min(len(ours), len(theirs))
     return fewer >= 4 and len(ours & theirs) <= SHARED * fewer
