@@ -13,7 +13,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import compaction, delivery, observer, prose
+from benchmarks import commands, compaction, delivery, idle, intake, observer, pages, prose, recovery, shapes
 from benchmarks.figures import Figure
 from benchmarks.rig import PEERS, Rig
 from tests.support.fleet import Fleet
@@ -24,7 +24,19 @@ ROWS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "history": observer.long_history,
     "compaction": compaction.slow_model,
     "instant": compaction.instant_model,
+    "failures": recovery.many_failures,
+    "posted": recovery.posted_failure,
     "delivery": delivery.local_chats,
+    "scan": idle.recovery_scan,
+    "preview": idle.preview,
+    "lines": intake.posted_lines,
+    "pages": pages.every_page,
+    "help": commands.start_up,
+    "commands": commands.every_command,
+    "memory": idle.worker_memory,
+    "long-chat": shapes.long_chat,
+    "long-day": shapes.long_day,
+    "backlog": shapes.backlog,
 }
 
 

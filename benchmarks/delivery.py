@@ -41,7 +41,9 @@ def local_chats(rig: Rig) -> Iterator[Figure]:
         )
 
 
-def deliver(rig: Rig, store: Store, paths: Sequence[str], beat: str, texts: Sequence[str] = ()) -> int:
+def deliver(
+    rig: Rig, store: Store, paths: Sequence[str], beat: str, texts: Sequence[str] = (), every: float = 0.02
+) -> int:
     """Owe each chat a message, and wait until all are settled. Gives how many reached the history."""
     first = store.value("SELECT coalesce(max(id), 0) FROM grillo.outbox")
     last_line = store.value("SELECT max(id) FROM chat_history_cache")
@@ -56,7 +58,7 @@ def deliver(rig: Rig, store: Store, paths: Sequence[str], beat: str, texts: Sequ
         beat=beat,
     )
     rig.fleet.call("sweep", waking=True)
-    rig.wait(lambda: store.settled("outbox"))
+    rig.wait(lambda: store.settled("outbox"), every=every)
     outcomes = store.outcomes("outbox", f"id > {first}")
     sent = store.value("SELECT count(*) FROM chat_history_cache WHERE id > %(id)s", id=last_line)
     confirm("lines written", sent, outcomes.get("sent", 0))

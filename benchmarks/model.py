@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 from benchmarks import prose
-from tests.support.model import Call, Response, ScriptedModel
+from tests.support.model import Call, Response, ScriptedModel, plausible
 
 TALLY = "tally"
 """Asking this model gives the calls answered since it was last asked, and the most that were in flight."""
@@ -32,6 +32,8 @@ def script(call: Call) -> Any:
     if "message" in call.keys:
         with _lock:
             return {"message": next(_messages)}
+    if call.keys:
+        return plausible(call)
     if "tools" in call.body:
         return _for_langmem(call)
     return {"memory": [{"id": "0", "text": opening(_day_in(call.user, r"## New Messages\s+user: (.*?)\n\n## "))}]}

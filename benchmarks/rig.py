@@ -28,6 +28,7 @@ ROOT = Path(__file__).parents[1]
 PEERS = ROOT / ".peers" / "bin"
 CHATS, SMALL_CHATS = 100_000, 100
 IN_FLIGHT = 32
+API = "/api/grillo"
 DELIVERY, CHAT, MEMORY = "celery,grillo.delivery", "grillo.chat", "grillo.memory"
 """The queues of each worker that `grillo up` starts."""
 
@@ -103,6 +104,13 @@ class Rig:
         started = [self.fleet.worker(served, database_url=store.url, **settings) for served in queues]
         return [worker.wait_until_ready() for worker in started]
 
+    def run_as_up_does(self, store: Store) -> None:
+        """Its three workers, on a store that has had a sweep and a recovery scan. An observer run makes one draft."""
+        self.workers(store, DELIVERY, CHAT, MEMORY, outreach_max_per_run=1)
+        self.fleet.call("sweep")
+        self.wait(lambda: store.sql("SELECT true FROM grillo.state WHERE key = 'tallied_until'"))
+        self.call("recover")
+
     @contextmanager
     def web(self, store: Store, **settings: Any) -> Iterator[httpx2.Client]:
         with socket.create_server(("127.0.0.1", 0)) as free:
@@ -116,14 +124,14 @@ class Rig:
         self.fleet.processes.remove(server)
 
     def command(self, store: Store, *words: str) -> str:
-        ran = self.fleet.run("grillo_tasks.cli", *words, database_url=store.url, timeout=600)
-        confirm(f"the exit status of `grillo {words[0]}` ({ran.stderr.strip()[-300:]})", ran.returncode, 0)
+        ran = self.fleet.run("grillo_tasks.cli", *words, database_url=store.url, timeout=180)
+        confirm(f"the exit status of `grillo {words[0]}` ({(ran.stdout + ran.stderr)[-2000:]})", ran.returncode, 0)
         return str(ran.stdout)
 
     def call(self, task: str, **kwargs: object) -> Any:
-        return self.fleet.call(task, **kwargs).get(timeout=600)
+        return self.fleet.call(task, **kwargs).get(timeout=180)
 
-    def wait(self, condition: Callable[[], object], *, every: float = 0.02, timeout: float = 600) -> None:
+    def wait(self, condition: Callable[[], object], *, every: float = 0.02, timeout: float = 300) -> None:
         """Meanwhile, sweep as beat would."""
         began = swept = time.monotonic()
         while not condition():

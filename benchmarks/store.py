@@ -10,6 +10,8 @@ import psycopg2
 from benchmarks import prose
 
 LINES_A_CHAT = 20
+DM = "telegram_bot/500000020"
+"""In a lived-in store of any size, a chat with an alias path."""
 
 
 class Store:
@@ -89,6 +91,21 @@ class Store:
             quiet=quiet_minutes,
         )
         return paths
+
+    def compacted_day(self) -> tuple[str, str]:
+        """A day that can be restored, and its chat."""
+        sql = "SELECT day::text, chat FROM grillo.compactions WHERE restored_at IS NULL ORDER BY id LIMIT 1"
+        [(day, chat)] = self.sql(sql)
+        return day, chat
+
+    def propose(self, text: str) -> int:
+        """An outreach that waits for approval, in a chat that is eligible. Gives its id."""
+        [path] = self.add_chats(f"proposed-{self.value('SELECT max(id) FROM grillo.outbox')}", 1, quiet_minutes=60)
+        sql = """
+            INSERT INTO grillo.outbox (chat, path, text, beat_type, status, due_at, expires_at)
+            VALUES (%(path)s, %(path)s, %(text)s, 'observer', 'proposed', NULL, now() + interval '1 day') RETURNING id
+        """
+        return int(self.value(sql, path=path, text=text))
 
 
 def _script(name: str) -> str:

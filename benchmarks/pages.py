@@ -1,0 +1,118 @@
+"""Every page, button and route through HTTP, on the large store beside the small one."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import httpx2
+
+from benchmarks import prose
+from benchmarks.figures import Figure, Target, confirm, number, p95, timed
+from benchmarks.rig import API, SMALL_CHATS, Rig
+from benchmarks.store import DM, Store
+from grillo_tasks.web import api, forms, monitoring, pages
+
+ROUNDS = 20
+PATIENCE = 1.5
+"""Seconds after which a slow request gets no more rounds."""
+Request = Callable[[], dict[str, Any]]
+"""Gives httpx's options, and under `at` the value of the path's parameter. It is not timed."""
+
+
+def every_page(rig: Rig) -> Iterator[Figure]:
+    small, large = (_times(rig, make()) for make in (partial(rig.lived_in, SMALL_CHATS), rig.large))
+    routers = api.router, monitoring.router, pages.router, forms.router, forms.login_router
+    routes: list[Any] = [route for router in routers for route in router.routes]
+    known = {f"{method} {route.path}" for route in routes for method in route.methods}
+    confirm("routes that are not timed", known - {" ".join(name.split()[:2]) for name in large}, set())
+    for name, (first, *times) in large.items():
+        work = f"{name}, {f'p95 of {len(times)}' if times else 'once'}"
+        baseline = "the small store", p95(small[name][1:] or small[name])
+        note = (
+            f"The first, which is not counted, took {number(first)} ms." if times and first > 300 > p95(times) else ""
+        )
+        yield Figure(work, p95(times or [first]), "ms", baseline, Target("under", 300), note)
+
+
+def _times(rig: Rig, store: Store) -> dict[str, list[float]]:
+    rig.run_as_up_does(store)
+    observed = rig.call("observe")["run_id"]
+    rig.wait(lambda: store.settled("drafts") and store.settled("outbox"))
+    token = rig.fleet.environment["GRILLO_API_TOKEN"]
+    with rig.web(store) as web:
+        times = {"POST /login": _repeat(web, "POST /login", lambda: {"data": {"token": token}}, "")}
+        csrf = re.findall(r'name="csrf" value="([^"]+)"', web.get("/runs").text)[0]
+        for name, request in (_reads(store, observed) | _writes(rig, store)).items():
+            times[name] = _repeat(web, name, request, csrf)
+        rig.wait(lambda: store.settled("replies") and store.settled("outbox"))
+        for name, data in (
+            (f"POST {API}/compaction", {}),
+            ("POST /compaction/cancel", {"data": {}}),
+            ("POST /compaction/start", {"data": {"dry_run": True}}),
+            ("POST /logout", {"data": {}}),
+        ):
+            times[name] = [_ask(web, name, data, csrf)]
+    confirm("passes that were started", store.value("SELECT count(*) FROM grillo.runs WHERE beat = 'compaction'"), 3)
+    rig.stop()
+    return times
+
+
+def _reads(store: Store, observed: int) -> dict[str, Request]:
+    def asking(at: object = None, **params: object) -> Request:
+        return lambda: {"at": at, "params": params}
+
+    plain = "/healthz /readyz /metrics /openapi.json /docs /login / /compaction /chats /outbox /memories /runs"
+    reads = {
+        **dict.fromkeys(plain.split(), asking()),
+        "/chats ?q=a part": asking(q="00020"),
+        "/chat": asking(path=DM),
+        "/outbox ?status=a rare one": asking(status="uncertain"),
+        "/memories ?chat": asking(chat=DM),
+        "/memories/{id}": asking(store.value("SELECT min(id) FROM grillo.compactions")),
+        "/runs/{id} of the observer": asking(observed),
+        "/runs/{id} of a pass": asking(store.value("SELECT id FROM grillo.runs WHERE beat = 'compaction'")),
+        **{f"{API}/{name}": asking() for name in ("status", "runs", "chats", "compaction")},
+        f"{API}/chats ?q=no match": asking(q="nowhere"),
+        f"{API}/lines": asking(interface_path=DM),
+        f"{API}/memories": asking(interface_path=DM, q="dinner with my wife"),
+        f"{API}/messages/{{id}}": asking(1),
+    }
+    return {f"GET {name}": request for name, request in reads.items()}
+
+
+def _writes(rig: Rig, store: Store) -> dict[str, Request]:
+    texts, chat = prose.lines("pages"), {"interface_path": DM}
+    others = (row[0] for row in store.sql("SELECT chat FROM grillo.chats WHERE chat <> %(dm)s LIMIT 100", dm=DM))
+    return {
+        f"POST {API}/lines": lambda: {"json": chat | {"sender_id": "7", "text": next(texts)}},
+        f"POST {API}/diary": lambda: {"json": chat | {"text": rig.diary[0]}},
+        f"POST {API}/failures": lambda: {"json": chat | {"reason": "timed out"}},
+        f"POST {API}/messages": lambda: {"json": chat | {"text": next(texts)}},
+        f"PATCH {API}/chats/{{path:path}}": lambda: {"at": DM, "json": {"timezone": "Europe/Rome"}},
+        "POST /pause": lambda: {"data": {"paused": True}},
+        "POST /mute": lambda: {"data": {"path": DM, "muted": True, "back": "/chats"}},
+        "POST /outbox/{id}": lambda: {"at": store.propose(next(texts)), "data": {"approve": True, "back": "/outbox"}},
+        "POST /restore": lambda: {"data": dict(zip(("day", "chat"), store.compacted_day(), strict=True))},
+        f"DELETE {API}/chats/{{path:path}}": lambda: {"at": next(others)},
+    }
+
+
+def _repeat(web: httpx2.Client, name: str, request: Request, csrf: str) -> list[float]:
+    """The first time is a warm-up."""
+    times, end = [_ask(web, name, request(), csrf)], time.monotonic() + PATIENCE
+    while len(times) < 2 or (len(times) <= ROUNDS and time.monotonic() < end):
+        times.append(_ask(web, name, request(), csrf))
+    return times
+
+
+def _ask(web: httpx2.Client, name: str, options: dict[str, Any], csrf: str) -> float:
+    method, path, *_ = name.split()
+    if form := "data" in options:
+        options["data"]["csrf"] = csrf
+    took, answer = timed(web.request, method, re.sub("{.*}", str(options.pop("at", "")), path), **options)
+    confirm(f"the status of {name} ({answer.text[:200]})", answer.status_code, 303 if form else 200)
+    refused = re.findall("notice=(not_.*|already_.*|wrong_.*)", answer.headers.get("location", ""))
+    confirm(f"refusals of {name}", refused, [])
+    return took
