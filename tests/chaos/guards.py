@@ -5,17 +5,16 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 
-_REREAD = ("compaction/write.py", 'if sources.read(db, "ai_diary", ids, lock=True) != rows:', "if False:")
 GUARDS = {
     # Telegram is sent a message again after an unknown result.
     "resend": [("delivery/transports/base.py", "resend_window: float = 0", "resend_window: float = 600")],
     # Each try has an idempotency key of its own.
     "key": [("delivery/deliver.py", "{self.message.key.hex}-", "{self.message.key.hex}-{self.message.attempt}-")],
     # A day is archived as the model read it, though the host wrote to it during the call.
-    "reread": [_REREAD],
-    # A day can be written by a worker that lost it. Any one of these three would stop that.
+    "reread": [("compaction/write.py", "lock=True) != rows:", "lock=True) == []:")],
+    # A day can be written by a worker that lost it. Three guards stand in the way, so all three go.
     "fence": [
-        _REREAD,
+        ("compaction/write.py", "lock=True) != rows:", "lock=True) not in ([], rows):"),
         ("compaction/write.py", "if claimed != len(ids):", "if False:"),
         ("store/owed.py", "if not done.rowcount:", "if not done.rowcount and self.ledger is not DAYS:"),
     ],

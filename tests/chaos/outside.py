@@ -9,13 +9,12 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 
+from grillo_tasks.delivery.transports.platform import SEND_SECONDS
 from tests.chaos.host import babble
+from tests.chaos.plan import MODEL_TIMEOUT
 from tests.support import platforms
 from tests.support.model import Response, ScriptedModel
 from tests.support.world import memory
-
-MODEL_TIMEOUT = 6
-SEND_TIMEOUT = 20
 
 
 @dataclass
@@ -38,6 +37,7 @@ class Outside(ExitStack):
         self.dealt = {server: deque() for server in (self.model, *self.servers)}
         """The faults that each server's next requests will meet."""
         self.met = Counter()
+        self.down, self.calls_while_down = False, 0
         self.calls: list[Asked] = []
         self.written = defaultdict(list)
         """The model's messages, by the chat that its prompt was about."""
@@ -52,7 +52,7 @@ class Outside(ExitStack):
             self.environment |= server.environment
 
     def open_calls(self, worker=None):
-        return [call for call in self.calls[-300:] if call.end is None and worker in (None, call.worker)]
+        return [call for call in self.calls[-1000:] if call.end is None and worker in (None, call.worker)]
 
     def _next_fault(self, server):
         with suppress(IndexError):
@@ -61,6 +61,9 @@ class Outside(ExitStack):
         return None
 
     def _answer(self, call):
+        if self.down:
+            self.calls_while_down += 1
+            return Response(503)
         mark = re.search(r"\b[cd]1\d{5}\b", call.user)[0]
         # Each worker has its name for an API key.
         asked = Asked(mark, call.headers["authorization"].split()[-1], time.time())
@@ -98,7 +101,7 @@ class Outside(ExitStack):
             self.unanswered.add(message.path)
         if fault == "chat_hangs":
             hang = platforms.TakeAndHang()
-            timer = threading.Timer(SEND_TIMEOUT + 2, hang.event.set)
+            timer = threading.Timer(SEND_SECONDS + 2, hang.event.set)
             timer.daemon = True
             timer.start()
             return hang

@@ -2,6 +2,14 @@
 
 from dataclasses import dataclass
 
+from grillo_tasks.locks import LEASE
+from grillo_tasks.settings import SWEEP_INTERVAL
+
+PAUSE = LEASE + SWEEP_INTERVAL + 3
+"""Seconds: long enough for another worker to have taken the paused one's rows."""
+MODEL_TIMEOUT = PAUSE + 7
+"""Longer than a pause, so that a worker wakes with the model's answer in hand, and tries to write it."""
+
 
 @dataclass(frozen=True)
 class Plan:

@@ -9,7 +9,8 @@ from zoneinfo import ZoneInfo
 from tests.chaos.audit import Audit, stuck
 from tests.chaos.guards import copy_package
 from tests.chaos.host import Host
-from tests.chaos.outside import MODEL_TIMEOUT, Outside
+from tests.chaos.outside import Outside
+from tests.chaos.plan import MODEL_TIMEOUT
 from tests.chaos.storm import Storm
 from tests.support.fleet import Fleet
 from tests.support.world import zone_at
@@ -55,7 +56,7 @@ def run(plan, seed, folder, guard, say):
         storm_kills = list(storm.killed_calls)
 
         say(f"The model is away for {plan.outage} s, then a worker is killed")
-        late, back = _outage_and_kill(storm, plan)
+        owed = _outage_and_kill(storm, plan)
 
         say("Calm")
         outside.slow = False
@@ -63,7 +64,7 @@ def run(plan, seed, folder, guard, say):
 
         audit = Audit(storm)
         findings = audit.findings()
-        starts = _waits(outside, [(chat.mark, back) for chat in late])
+        starts = _waits(outside, owed)
         resumed = _waits(outside, storm.killed_calls[len(storm_kills) :])
         dealt, landed = storm.dealt + outside.met, storm.landed + outside.met
         findings["every kind of fault struck"] = [
@@ -74,7 +75,9 @@ def run(plan, seed, folder, guard, say):
             findings[f"killed work resumed within {RESUME_SECONDS} s"] = _late(resumed, RESUME_SECONDS)
             findings[f"owed replies started within {REPLY_SECONDS} s"] = _late(starts, REPLY_SECONDS)
         figures = {
-            "work": f"{plan.workers} workers, 2 beats, {len(host.chats)} chats, {len(host.days)} days",
+            "fleet": f"{plan.workers} workers, {len(beats)} beats",
+            "work": f"{len(host.chats)} chats, {len(host.days)} days, "
+            f"{sum(len(chat.failures) for chat in host.chats.values())} failures",
             "faults": f"{dealt.total()}, of which {landed.total()} landed on work in flight",
             **{f"  {kind}": f"{dealt[kind]} ({landed[kind]})" for kind in plan.faults},
             "model calls": len(outside.calls),
@@ -87,28 +90,36 @@ def run(plan, seed, folder, guard, say):
             "memories": fleet.value("SELECT count(*) FROM memories"),
             "killed call made again, alone": _spread(resumed),
             "killed call made again, in the storm": _spread(_waits(outside, storm_kills)),
+            f"calls in a {plan.outage} s outage": outside.calls_while_down,
             "reply started after the outage": _spread(starts),
         }
     return figures, findings
 
 
 def _outage_and_kill(storm, plan):
-    """The schedule is paused, so that only the sweep helps: this run's short intervals would flatter both times."""
+    """The schedule is paused, so that only the sweep helps: this run's short intervals would flatter both times.
+
+    Gives the mark of each reply that the outage held up, with the time of its end.
+    """
     storm.fleet.sql(PAUSED, value="true")
-    storm.outside.model.stop()
+    storm.outside.down = True
     late = [storm.host.add_failure(plain=True) for _ in range(LATE_FAILURES)]
     storm.spread(plan.outage, partial(storm.send, "grillo.recover"), 0, plan.outage - 1)
     storm.run_for(plan.outage)
-    storm.outside.model.start()
+    storm.outside.down = False
     back = time.time()
-    # The probe is a single call. The kill waits for the others to follow it.
-    while len(storm.outside.open_calls()) < 4 and time.time() < back + REPLY_SECONDS * (1 if plan.timed else 0.2):
-        storm.run_for(0.05)
+    owed = [(chat.mark, back) for chat in late]
     storm.dealt["model_outage"] += 1
-    storm.landed["model_outage"] += 1
-    storm.run_for(1.5 * plan.timed)
+    storm.landed["model_outage"] += bool(storm.outside.calls_while_down)
+    deadline = back + (RESUME_SECONDS if plan.timed else 5)
+    while len(_waits(storm.outside, owed)) < len(owed) and time.time() < deadline:
+        storm.run_for(0.1)
+    for _ in range(LATE_FAILURES):  # Something for the kill to land on.
+        storm.host.add_failure(plain=True)
+    storm.send("grillo.recover")
+    storm.run_for(0.3)
     storm.strike("kill_worker", storm.calls)
-    return late, back
+    return owed
 
 
 def _settle(storm):
@@ -117,7 +128,7 @@ def _settle(storm):
     quiet = sum(chat.kind == "quiet" for chat in storm.host.chats.values())
     while time.monotonic() < deadline:
         storm.run_for(1)
-        if days_left := fleet.value("SELECT count(*) FROM archived_memories") < len(storm.host.days):
+        if days_left := fleet.value("SELECT count(DISTINCT source_ids) FROM archived_memories") < len(storm.host.days):
             storm.send("grillo.compact_now", cycles=100)
         if chats_left := fleet.value("SELECT count(draft_id) FROM grillo.outbox") < quiet:
             storm.send("grillo.observe")

@@ -10,12 +10,9 @@ from functools import partial
 import psutil
 
 from grillo_tasks.app import ROUTES
-from grillo_tasks.locks import LEASE
-from grillo_tasks.settings import SWEEP_INTERVAL
 from grillo_tasks.store.owed import LEDGERS
+from tests.chaos.plan import PAUSE
 
-PAUSE = LEASE + SWEEP_INTERVAL + 3
-"""Long enough for another worker to have taken the paused one's rows."""
 MODEL_FAULTS = ("model_fails", "model_hangs", "model_429")
 CHAT_FAULTS = ("chat_fails", "chat_takes_and_fails", "chat_hangs", "chat_429")
 AIM_SECONDS = 2
@@ -74,7 +71,7 @@ class Storm:
         for process in self.fleet.processes:
             if not process.alive:
                 if not process.cause().endswith("does not answer there"):
-                    self.deaths.append(f"{process.name} ended: {process.cause()}")
+                    self.deaths.append(f"{process.name} ended with status {process.wait()}: see its log")
                 process.spawn()
 
     def strike(self, kind, *args):
@@ -124,7 +121,9 @@ class Storm:
         worker = self.aim(load or (self.sends if self.dealt["kill_worker"] % 2 else self.calls))
         sends, calls = self.sends(worker), self.outside.open_calls(worker.name)
         worker.kill()
-        self.killed_calls += [(call.mark, time.time()) for call in calls]
+        for call in calls:
+            call.end = time.time()
+            self.killed_calls.append((call.mark, call.end))
         self.note_running()
         worker.spawn()
         return sends or calls
