@@ -13,7 +13,7 @@ from grillo_tasks.store.db import transaction
 from grillo_tasks.store.paths import chat_key
 from grillo_tasks.store.schedule import Beat
 from grillo_tasks.web import shapes
-from grillo_tasks.web.bodies import Body, ChatChange, Id, Limit, Lines, PassOptions, Place, Raw, documented
+from grillo_tasks.web.bodies import ChatChange, Id, Limit, PassOptions, Place, Raw, documented, parse, parse_lines
 from grillo_tasks.web.guard import refused_as
 
 Json = dict[str, Any]
@@ -27,14 +27,11 @@ router = APIRouter(
     },
 )
 
-_LINE, _LINES, _DIARY, _FAILURE = Body(NewLine), Body[list[NewLine]](Lines), Body(NewDiary), Body(NewFailure)
-_MESSAGE, _CHANGE, _OPTIONS = Body(NewMessage), Body(ChatChange), Body(PassOptions)
-
 
 @router.post("/lines", response_model=shapes.Added, openapi_extra=documented(NewLine, listed=True))
 def add_lines(raw: Raw) -> Json:
     """Add one line, or a list of them, to the history. A list is taken whole or not at all."""
-    lines = _LINES.parse(raw) if raw.lstrip().startswith(b"[") else [_LINE.parse(raw)]
+    lines = parse_lines(raw)
     with transaction() as db:
         return _added(len(lines), intake.add_lines(db, lines))
 
@@ -49,7 +46,7 @@ def list_lines(interface_path: ChatPath, after: Annotated[Place, Query()] = 0, l
 @router.post("/diary", response_model=shapes.Added, openapi_extra=documented(NewDiary))
 def add_diary(raw: Raw) -> Json:
     """Add an entry to a chat's diary, or to the shared one."""
-    entry = _DIARY.parse(raw)
+    entry = parse(NewDiary, raw)
     with transaction() as db, refused_as(400):
         return _added(1, intake.add_diary(db, [entry]))
 
@@ -58,13 +55,13 @@ def add_diary(raw: Raw) -> Json:
 def report_failure(raw: Raw) -> Json:
     """Report that the bot's model failed on a turn. Its recovery starts at once, so post the person's line first."""
     with refused_as(400):
-        return {"id": failures.report(_FAILURE.parse(raw))}
+        return {"id": failures.report(parse(NewFailure, raw))}
 
 
 @router.post("/messages", response_model=shapes.Message, openapi_extra=documented(NewMessage))
 def send_message(raw: Raw) -> Json:
     """Send a message through the gates. The answer does not wait for the send."""
-    return get_message(messages.send(_MESSAGE.parse(raw)))
+    return get_message(messages.send(parse(NewMessage, raw)))
 
 
 @router.get("/messages/{id}", response_model=shapes.Message)
@@ -96,7 +93,7 @@ def list_chats(q: Name = "", after: Name = "", limit: Limit = 100) -> Json:
 @router.patch("/chats/{path:path}", response_model=shapes.Chat, openapi_extra=documented(ChatChange))
 def change_chat(path: ChatPath, raw: Raw) -> Json:
     """Change the fields that are given. `null` clears a time zone or a persona."""
-    switches = _CHANGE.parse(raw).model_dump(exclude_unset=True)
+    switches = parse(ChatChange, raw).model_dump(exclude_unset=True)
     with transaction() as db:
         return chats.change(db, path, **switches)
 
@@ -123,7 +120,7 @@ def get_compaction() -> Json:
 )
 def start_compaction(raw: Raw) -> Json:
     """Start the nightly pass in the background. An empty body starts a real one."""
-    opened = nightly.start(dry_run=_OPTIONS.parse(raw or b"{}").dry_run)
+    opened = nightly.start(dry_run=parse(PassOptions, raw or b"{}").dry_run)
     return _compaction(opened.pop("run_id", None)) | opened
 
 

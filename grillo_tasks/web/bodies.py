@@ -1,8 +1,8 @@
 """What requests hold. A body is read as JSON whatever its Content-Type, and an unknown field is refused."""
 
 from collections.abc import Sequence
-from datetime import datetime
-from typing import Annotated, Any, Generic, TypeVar
+from datetime import UTC, datetime
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, HTTPException, Request
 from pydantic import (
@@ -12,14 +12,14 @@ from pydantic import (
     PlainValidator,
     StrictBool,
     StringConstraints,
-    TypeAdapter,
     ValidationError,
 )
+from pydantic_core import from_json
 
 from grillo_tasks.operations.inputs import NewLine
 from grillo_tasks.settings import zone_name
 
-T = TypeVar("T")
+T = TypeVar("T", bound=BaseModel)
 
 MAX_LINES = 10_000
 MAX_ID = 2**63 - 1
@@ -38,8 +38,8 @@ def _place(value: object) -> int | datetime:
         if text.isdecimal():
             return min(int(text), MAX_ID)
         if (at := datetime.fromisoformat(text)).tzinfo:
-            return at
-    except ValueError:
+            return at.astimezone(UTC)
+    except (ValueError, OverflowError):
         pass
     raise ValueError("is neither a line's id nor a time with its zone, such as 2026-03-31T23:30:00Z; write + as %2B")
 
@@ -47,7 +47,6 @@ def _place(value: object) -> int | datetime:
 Id = Annotated[int, Field(ge=0, le=MAX_ID)]
 Limit = Annotated[int, Field(ge=1, le=1000)]
 Place = Annotated[int | datetime, PlainValidator(_place, json_schema_input_type=int | datetime)]
-Lines = Annotated[list[NewLine], Field(max_length=MAX_LINES, fail_fast=True)]
 
 
 class ChatChange(BaseModel):
@@ -74,18 +73,38 @@ async def _read(request: Request) -> bytes:
 Raw = Annotated[bytes, Depends(_read)]
 
 
-class Body(Generic[T]):
-    """Parses and checks in one pass, on the route's thread. FastAPI would take two, on the event loop."""
+def parse(model: type[T], raw: bytes) -> T:
+    """Routes call this on their own thread. FastAPI would parse on the event loop."""
+    return _checked(model, _loaded(raw))
 
-    def __init__(self, shape: type[T]) -> None:
-        self._adapter = TypeAdapter(shape)
 
-    def parse(self, raw: bytes) -> T:
-        try:
-            return self._adapter.validate_json(raw, extra="forbid")
-        except ValidationError as invalid:
-            first = invalid.errors(include_input=False)[0]
-            raise HTTPException(400, fault(first["loc"], first["msg"])) from None
+def parse_lines(raw: bytes) -> list[NewLine]:
+    if not isinstance(data := _loaded(raw), list):
+        return [_checked(NewLine, data)]
+    if len(data) > MAX_LINES:
+        raise HTTPException(400, f"body: more than {MAX_LINES:,} lines")
+    return [_checked(NewLine, item, index) for index, item in enumerate(data)]
+
+
+def _loaded(raw: bytes) -> object:
+    try:
+        return from_json(raw, allow_inf_nan=False)
+    except ValueError as error:
+        raise HTTPException(400, f"body: not JSON: {error}") from None
+
+
+def _checked(model: type[T], data: object, *place: int) -> T:
+    if not isinstance(data, dict):
+        raise HTTPException(400, fault(place, "is not a JSON object"))
+    # Pydantic's extra="forbid" would word an error for each of a million unknown keys.
+    if not data.keys() <= (known := model.__pydantic_fields__.keys()):
+        unknown = next(key for key in data if key not in known)
+        raise HTTPException(400, fault([*place, unknown], f"is not one of {', '.join(known)}"))
+    try:
+        return model.model_validate(data)
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        raise HTTPException(400, fault([*place, *first["loc"]], first["msg"])) from None
 
 
 def documented(model: type[BaseModel], *, required: bool = True, listed: bool = False) -> dict[str, Any]:

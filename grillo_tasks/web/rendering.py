@@ -31,7 +31,7 @@ NOTICES = {
     "approved": "Approved. The message meets the gates once more before it is sent.",
     "rejected": "Rejected.",
     "not_proposed": "That message no longer waits for approval.",
-    "restored": "Restored. The day stays raw until `grillo compact --day` asks for it again.",
+    "restored": 'Restored. The day stays raw until "grillo compact --day" asks for it again.',
     "wrong_token": "That is not the token.",
 }
 """What a form can have the next page say. A URL holds only the key, so a link cannot put words on the page."""
