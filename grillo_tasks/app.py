@@ -34,7 +34,7 @@ def _configuration() -> dict[str, Any]:
             "socket_timeout": 30,
             "socket_connect_timeout": 5,
             "socket_keepalive": True,
-            # The broker need keep no copy of what a worker holds, and kombu's worker dies restoring one after Redis restarts.
+            # Keep no copy of what a worker holds: kombu's worker dies restoring one after Redis restarts.
             "ack_emulation": False,
         },
         "result_backend": url,

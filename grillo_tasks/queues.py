@@ -47,7 +47,7 @@ def wake_when_due() -> None:
 def hand_over_passes() -> None:
     """Store each finished pass's summary as the result of the task that opened it."""
     with transaction() as db:
-        sql = "SELECT * FROM grillo.runs WHERE task_id IS NOT NULL AND finished_at IS NOT NULL FOR UPDATE SKIP LOCKED"
+        sql = "SELECT * FROM grillo.runs WHERE task_id IS NOT NULL AND finished_at IS NOT NULL FOR UPDATE"
         for run in db.rows(sql):
             counters = report(db, run)
             app.backend.store_result(
