@@ -152,11 +152,9 @@ def _nightly_cycles() -> int:
 
 
 def _cancel(as_json: bool) -> None:
-    from grillo_tasks import queues
-    from grillo_tasks.compaction import passes
+    from grillo_tasks.operations import nightly
 
-    cancelled = passes.cancel()
-    queues.hand_over_passes()
+    cancelled = nightly.cancel()
     text = "Cancelled. The days that were written stay so." if cancelled else "No pass is running."
     show({"cancelled": cancelled}, as_json, lambda _: say(text))
 

@@ -14,7 +14,9 @@ from grillo_tasks.store.db import Db
 from grillo_tasks.store.owed import Ledger
 from grillo_tasks.store.runs import Summary
 
-POLL = 0.05
+POLL = 0.02
+PATIENCE = 600
+"""Seconds to wait for an entry task, which Redis may have lost."""
 LISTED = 100
 
 
@@ -32,7 +34,8 @@ def call(task: str, *queues: str, **arguments: object) -> Summary:
     """Call an entry task whose work goes to `queues`. Gives its result, or for a pass that has opened, its `run_id`."""
     require_workers("celery", *queues)
     task_id = app.send_task(task, kwargs=arguments, ignore_result=False).id
-    while True:
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
         meta = app.backend.get_task_meta(task_id)
         if meta["status"] == states.FAILURE:
             raise GrilloError(str(meta["result"]))
@@ -41,6 +44,7 @@ def call(task: str, *queues: str, **arguments: object) -> Summary:
         if not locks.workers("celery"):
             raise NoWorker("the workers stopped before the run began")
         time.sleep(POLL)
+    raise NoWorker(f"no worker has answered in {PATIENCE} s; `grillo status` shows whether the run began")
 
 
 def progress(db: Db, ledger: Ledger, where: str, **values: object) -> tuple[Counter[str], int]:

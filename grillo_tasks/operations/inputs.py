@@ -33,7 +33,7 @@ def _past(at: datetime) -> datetime:
     # A line from the future would keep its chat "live", and supersede every failure, until then.
     if at.year < 1000 or at > datetime.now(UTC) + timedelta(minutes=5):
         raise ValueError("is in the future, or before the year 1000; check its zone and the sender's clock")
-    return at
+    return at.astimezone(UTC)
 
 
 def _day(value: Any) -> date | datetime:

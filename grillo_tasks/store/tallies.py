@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from grillo_tasks.store.db import Db, Row
-from grillo_tasks.store.owed import LEDGERS
+from grillo_tasks.store.owed import DAYS, LEDGERS
 
 _LAG = timedelta(minutes=1)
 """Longer than any transaction that settles a row, so none commits behind the mark."""
@@ -12,10 +12,11 @@ _MARK = "coalesce((SELECT to_timestamp(value::float8) FROM grillo.state WHERE ke
 _SUMS = "sum(count)::bigint AS count, " + ", ".join(
     f"sum({name})::bigint AS {name}" for name in ("model_calls", "prompt_tokens", "completion_tokens")
 )
+_DRY_DAY = "CASE WHEN memory_content IS NULL THEN status ELSE 'dry_run' END"
 _FRESH = " UNION ALL ".join(
     f"""
-    SELECT date_trunc('hour', settled_at) AS hour, '{ledger.name}' AS ledger, status AS outcome, 1 AS count,
-           model_calls, prompt_tokens, completion_tokens
+    SELECT date_trunc('hour', settled_at) AS hour, '{ledger.name}' AS ledger, {_DRY_DAY if ledger is DAYS else "status"} AS outcome,
+           1 AS count, model_calls, prompt_tokens, completion_tokens
     FROM grillo.{ledger.name} WHERE settled_at > {_MARK} AND settled_at <= :until
     """
     for ledger in LEDGERS
