@@ -73,7 +73,8 @@ def _times(rig: Rig, store: Store) -> dict[str, list[float]]:
         times[name] = [timed(run, *name.split())[0]]
     times["compact --day"] = [timed(run, "compact", "--day", "2001-01-01")[0]]
     confirm("that day's outcome", store.outcomes("days", "day = '2001-01-01'"), {"persisted": 1})
-    rig.wait(rig.fleet.beat(database_url=store.url).leads)  # Or the doctor would find a fault.
+    rig.fleet.beat(database_url=store.url)  # Or the doctor would find a fault.
+    rig.wait(lambda: rig.fleet.redis.exists("redbeat::lock"))
     times["doctor"] = [timed(run, "doctor")[0]]
     rig.stop()
     return times

@@ -26,7 +26,7 @@ def slow_model(rig: Rig) -> Iterator[Figure]:
     work = f"Compaction, {DELAY * 1000:.0f} ms model, {IN_FLIGHT} calls in flight"
     target = Target("at least", 0.9, of_baseline=True)
     yield Figure(work, rate, "days/s", ("the limit", LIMIT), target, note, spent.each(len(called)))
-    began, schema = time.perf_counter(), {"json_schema": {"schema": {"properties": {"summary": {}}}}}
+    began, schema = time.perf_counter(), {"json_schema": {"schema": {"properties": {"summary": {"type": "string"}}}}}
     for day in (few := called[:4]):
         rig.ask_model(str(SLOW["cortex"]), day, response_format=schema).raise_for_status()
     yield Figure("The same", rate, "days/s", ("bare calls, one at a time", len(few) / (time.perf_counter() - began)))

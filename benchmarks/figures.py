@@ -47,9 +47,8 @@ class Figure:
     def met(self) -> bool | None:
         if not self.target:
             return None
-        return bool(
-            _HOLDS[self.target.bound](self.ratio if self.target.of_baseline else self.value, self.target.amount)
-        )
+        measured = self.value / self.baseline[1] if self.baseline and self.target.of_baseline else self.value
+        return bool(_HOLDS[self.target.bound](measured, self.target.amount))
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self) | {"ratio": self.ratio, "met": self.met}

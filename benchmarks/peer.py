@@ -4,6 +4,8 @@ It reads job.json, warms up on a store of its own, and waits for a line on stand
 prints its CPU seconds and the number of memories in its store. It imports nothing of Grillo's.
 """
 
+# mypy: disable-error-code="import-not-found"
+
 import json
 import logging
 import sys
