@@ -6,6 +6,7 @@ import threading
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from grillo_tasks.store.db import transaction
 from grillo_tasks.web import pages
 from tests.support.model import Response
 from tests.support.web import TOKEN, held_model
@@ -132,6 +133,15 @@ def test_the_card_says_when_a_pass_was_cancelled_stopped_early_or_stood_down(pag
     page.reload()
     expect(card.get_by_role("button", name="Run", exact=True)).to_be_disabled()
     assert grillo.value("SELECT count(*) FROM memories") == 0
+
+
+def test_the_overview_does_not_wait_for_a_slow_preview(page, grillo):
+    grillo.diary()
+    with transaction() as db:
+        db.run("LOCK TABLE archived_memories")
+        page.reload()
+        expect(page.locator("#compaction")).to_contain_text("Counting the days")
+    expect(page.locator("#compaction")).to_contain_text("Remaining1")
 
 
 def test_chat_text_stays_text_and_every_page_fits_a_phone(page, grillo):

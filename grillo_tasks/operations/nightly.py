@@ -1,5 +1,6 @@
 """The nightly pass on demand, for the API and the page: its state, starting it and cancelling it."""
 
+from contextlib import closing
 from typing import Any
 
 from sqlalchemy.exc import DBAPIError
@@ -36,11 +37,11 @@ def cancel() -> bool:
     return cancelled
 
 
-def preview(db: Db) -> dict[str, int] | None:
-    """None when the archive cannot be read, which is just when a pass's summary has most to say."""
+def preview(db: Db, within_ms: int = 0) -> dict[str, int] | None:
+    """None when the archive cannot be read, or when counting takes longer than a `within_ms` that is given."""
     try:
-        with db.connection.begin_nested():
-            db.run("SET LOCAL lock_timeout = '2s'")
+        with closing(db.connection.begin_nested()):  # Rolled back, which ends both timeouts.
+            db.run("SET LOCAL lock_timeout = '2s'; SET LOCAL statement_timeout = :ms", ms=within_ms)
             return diary.preview(db)
     except DBAPIError as error:
         if error.connection_invalidated:

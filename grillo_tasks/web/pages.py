@@ -19,6 +19,8 @@ from grillo_tasks.web.rendering import page
 
 ROWS = 50
 CARD_DAYS = 3
+PREVIEW_MS = 100
+"""The overview waits this long for the preview. After that, the card fetches it."""
 MEMORIES = 10
 EXCERPT_CHARS = 4000
 WHOLE_DAY_CHARS = 2_000_000
@@ -30,7 +32,7 @@ router = APIRouter(include_in_schema=False)
 def overview(request: Request) -> Response:
     state = status.status()
     with transaction() as db:
-        return page(request, "overview", db, state=state, chart=chart.last_day(db), **_card(db))
+        return page(request, "overview", db, state=state, chart=chart.last_day(db), **_card(db, PREVIEW_MS))
 
 
 @router.get("/compaction")
@@ -99,7 +101,7 @@ def api_docs(request: Request) -> Response:
     return page(request, "docs", schema=request.app.openapi())
 
 
-def _card(db: Db) -> dict[str, Any]:
+def _card(db: Db, within_ms: int = 0) -> dict[str, Any]:
     run = compaction.find_pass(db)
     running = bool(run and not run.finished_at)
     return {
@@ -107,7 +109,8 @@ def _card(db: Db) -> dict[str, Any]:
         "running": running,
         "summary": run and report(db, run),
         "days": run and listings.days(db, run.id, 0, CARD_DAYS),
-        "preview": None if running else nightly.preview(db),
+        "preview": None if running else nightly.preview(db, within_ms),
+        "hurried": bool(within_ms),
         "unavailable": _why_unavailable(),
     }
 
