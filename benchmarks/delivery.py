@@ -86,7 +86,7 @@ def _noops(rig: Rig, worker: Process, count: int) -> tuple[float, dict[str, floa
     worker.pause()
     for number in range(count):
         rig.fleet.app.send_task("bench.noop", (number,), queue=QUEUE, ignore_result=True)
-    with rig.measure("noop", worker) as spent:
+    with rig.measure("noop") as spent:
         worker.resume()
         rig.wait(lambda: not rig.fleet.redis.llen(QUEUE))
     rig.wait(lambda: done() == before + count, timeout=10)

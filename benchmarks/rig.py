@@ -182,6 +182,7 @@ class Rig:
             return
         path = self.profiles / f"{name}.txt"
         options = ["--pid", str(process.pid), "--format", "raw", "--rate", "40", "--output", str(path)]
+        options.append("--nonblocking")  # Stopping the worker wakes its waiting threads, which then count as busy.
         with subprocess.Popen([PEERS / "py-spy", "record", *options], stdout=subprocess.PIPE) as spy:
             assert spy.stdout
             confirm("py-spy is sampling", b"Sampling" in spy.stdout.readline())
