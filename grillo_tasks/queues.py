@@ -10,17 +10,20 @@ from grillo_tasks import locks
 from grillo_tasks.app import ROUTES, app
 from grillo_tasks.compaction.report import report, results
 from grillo_tasks.settings import SWEEP_INTERVAL
-from grillo_tasks.store import dispatch
+from grillo_tasks.store import dispatch, holds
 from grillo_tasks.store.db import transaction
-from grillo_tasks.store.owed import Ledger
+from grillo_tasks.store.owed import OUTBOX, Ledger
 
 
 def pump(*ledgers: Ledger) -> int:
     """Queue the due rows that there is room for. Gives how many."""
     with transaction() as db:
-        taken = dispatch.take(db, ledgers)
+        hold = holds.current(db, [holds.CORTEX]) if ledgers != (OUTBOX,) else None
+        taken = dispatch.take(db, ledgers, hold)
     for ledger, row_id in taken:
         app.send_task(ledger.task, (row_id,), ignore_result=True)
+    if hold:
+        wake_when_due()
     return len(taken)
 
 

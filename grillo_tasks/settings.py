@@ -202,6 +202,8 @@ class Settings(BaseSettings):
     def _trim(cls, values: dict[str, Any]) -> dict[str, Any]:
         """Spaces around a value mean nothing, and an empty value is an unset one."""
         trimmed = {key: value.strip() if isinstance(value, str) else value for key, value in values.items()}
+        if trimmed.get("GRILLO_REDIS_URL") == "":
+            trimmed["GRILLO_REDIS_URL"] = os.environ.get("CELERY_BROKER_URL", "").strip()
         return {key: value for key, value in trimmed.items() if value != ""}
 
     @field_validator("home")

@@ -387,3 +387,9 @@ def test_a_cluster_has_one_owner_one_tag_and_one_window_and_no_row_is_in_two(dra
         assert all(unit.tag in row.tags and 0 <= (row.day - unit.rows[0].day).days < window for row in unit.rows)
     left = [row for row in rows if row.id not in ids]
     assert not list(cluster(left, window_days=window, min_size=least, max_size=6))
+
+
+def test_a_zone_whose_name_is_also_an_abbreviation_keeps_its_summer_time(grillo):
+    grillo.set(timezone="CET")
+    grillo.diary("Just after midnight.", created_at=datetime(2026, 7, 1, 22, 30, tzinfo=UTC))
+    assert [(r["day"], r["status"]) for r in grillo.run("compact_now")["results"]] == [("2026-07-02", "persisted")]

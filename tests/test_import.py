@@ -53,6 +53,7 @@ def test_lines_with_one_time_are_all_kept_in_order_and_only_once(grillo):
         ("diary", "[]", "object"),
         ("chat", LINE | {"created_at": "2026-05-01T10:00:00"}, "created_at: Input should have timezone"),
         ("chat", LINE | {"created_at": "2999-05-01T10:00:00Z"}, "created_at: is in the future"),
+        ("chat", LINE | {"created_at": None, "date": "2021-05-01T10:00:00Z"}, "there is a key `date`"),
         ("chat", LINE | {"text": "x" * 100_001}, "text: String should have at most"),
     ],
 )
@@ -65,3 +66,9 @@ def test_a_bad_line_is_named_with_its_cause_and_nothing_is_imported(grillo, kind
 def test_a_file_that_is_missing_or_not_utf8_is_refused(grillo):
     assert "No such file" in grillo.command("import", "diary", "nowhere.jsonl").err
     assert "line 1: not UTF-8" in grillo.command("import", "diary", saved(DAY, encoding="utf-16")).err
+
+
+def test_thousands_of_lines_with_one_time_keep_their_order(grillo):
+    texts = [str(number) for number in range(12_000)]
+    grillo.json("import", "chat", saved(*(LINE | {"text": text} for text in texts)))
+    assert grillo.column("SELECT message_text FROM chat_history_cache ORDER BY created_at") == texts

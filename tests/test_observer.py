@@ -308,14 +308,18 @@ def test_a_repeat_gets_one_rewrite_that_is_told_what_it_repeated(grillo, rewrite
     assert grillo.statuses("outbox") == [status]
 
 
-def test_stop_holds_until_start_however_long_ago_it_was(grillo):
-    grillo.line(DM, "/Stop@some_bot", days=90)
+@pytest.mark.parametrize("stop", ["/Stop@some_bot", "/stop please!"])
+def test_stop_holds_until_start_however_long_ago_it_was(grillo, stop):
+    grillo.line(DM, stop, days=90)
     grillo.line(DM, "What is the time?", hours=3)
     grillo.run("observe")
     assert grillo.run("observe")["verdicts"] == {"muted": 1}
     assert grillo.json("unmute", DM)["verdict"] == "muted"
     assert grillo.model.calls == []
-    grillo.line(DM, "/start", hours=1)
+    grillo.line(DM, "/start", minutes=1)
+    assert grillo.run("observe")["verdicts"] == {"live_conversation": 1}
+    grillo.pass_time(days=20)
+    grillo.line(DM, "/stopwatch", hours=1)
     assert grillo.run("observe")["verdicts"] == {"eligible": 1}
 
 

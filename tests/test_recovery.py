@@ -7,7 +7,7 @@ from grillo_tasks import locks
 from grillo_tasks.operations import failures
 from grillo_tasks.operations.inputs import NewFailure
 from tests.support.model import Response
-from tests.support.platforms import TakeAndDrop
+from tests.support.platforms import RateLimit, TakeAndDrop
 from tests.support.world import answer, wait_for, zone_at
 
 DM = "telegram_bot/700"
@@ -249,3 +249,22 @@ def test_a_row_that_crashes_its_task_is_set_aside_and_blocks_nothing(grillo, mon
     assert grillo.value("SELECT detail FROM grillo.replies ORDER BY id").startswith(
         "set aside after 5 crashes: AttributeError at"
     )
+
+
+def test_lines_from_before_the_turn_are_marked_old(grillo):
+    grillo.line(DM, "Book me a table for tonight.", days=3)
+    failed_turn(grillo)
+    grillo.run("recover")
+    assert (
+        "[3 d ago, old] Ada: Book" in grillo.model.calls[0].user
+        and "[2 min ago] Ada: When" in grillo.model.calls[0].user
+    )
+
+
+def test_a_chat_whose_reply_waits_on_its_platform_holds_up_no_other(grillo):
+    failed_turn(grillo)
+    grillo.failure(DM)
+    grillo.line("local/quiet", hours=3)
+    grillo.telegram.script = lambda message: RateLimit(600)
+    assert grillo.json("recover")["outcomes"] == {"pending": 2}
+    assert grillo.json("observe")["sends"] == {"sent": 1}

@@ -97,3 +97,10 @@ def test_a_command_reads_any_spelling_of_the_url_and_names_a_database_it_cannot_
         closed.bind(("127.0.0.1", 0))
         ran = status(f"postgresql://grillo:hunter2@127.0.0.1:{closed.getsockname()[1]}/x")
     assert (ran.returncode, ran.stderr) == (1, "grillo: GRILLO_DATABASE_URL: Postgres does not answer there\n")
+
+
+def test_an_empty_redis_url_leaves_celerys_in_force(given, monkeypatch):
+    given(redis_url="")
+    monkeypatch.setenv("CELERY_BROKER_URL", "redis://broker/1")
+    settings.cache_clear()
+    assert settings().required_url("redis_url") == "redis://broker/1"

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from grillo_tasks.cli import summaries
-from grillo_tasks.cli.common import AsJson, DryRun, connect, progress_bar, say, show
+from grillo_tasks.cli.common import AsJson, DryRun, chat_path, connect, progress_bar, say, show
 
 if TYPE_CHECKING:
     from grillo_tasks.store.owed import Ledger
 
 Summary = dict[str, Any]
-OfChat = Annotated[str | None, typer.Option("--chat", metavar="CHAT", help="The chat that owns the day.")]
+OfChat = Annotated[
+    str | None, typer.Option("--chat", metavar="CHAT", callback=chat_path, help="The chat that owns the day.")
+]
 _DAY = ["%Y-%m-%d"]
 
 
@@ -50,7 +52,7 @@ def compact(
     connect()
     if cancel:
         return _cancel(as_json)
-    only = {"day": day and day.date().isoformat(), "chat": chat and chat_key(chat.strip())}
+    only = {"day": day and day.date().isoformat(), "chat": chat and chat_key(chat)}
     _report(run_compaction(dry_run, cycles, **only), as_json, summaries.compaction)
 
 
@@ -68,11 +70,7 @@ def restore(
         raise typer.BadParameter("give DAY, with or without --chat, or else --run ID")
     connect()
     with transaction() as db:
-        done = (
-            compaction.restore_day(db, day.date(), chat and chat.strip())
-            if day
-            else compaction.restore_run(db, run or 0)
-        )
+        done = compaction.restore_day(db, day.date(), chat) if day else compaction.restore_run(db, run or 0)
     show(done, as_json, summaries.restored)
 
 

@@ -5,9 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from grillo_tasks.cli.common import AsJson, brief, clock, connect, say, show
+from grillo_tasks.cli.common import AsJson, brief, chat_path, clock, connect, say, show
 
-Chat = Annotated[str, typer.Argument(metavar="CHAT", help="An interface_path, such as telegram_bot/42.")]
+Chat = Annotated[
+    str, typer.Argument(metavar="CHAT", callback=chat_path, help="An interface_path, such as telegram_bot/42.")
+]
 MessageId = Annotated[int, typer.Argument(metavar="ID", help="The proposal's id, as `grillo observe` shows it.")]
 
 
@@ -18,7 +20,7 @@ def why(chat: Chat, as_json: AsJson = False) -> None:
 
     connect()
     with transaction() as db:
-        answer = chats.why(db, chat.strip())
+        answer = chats.why(db, chat)
     show(answer, as_json, print_why)
 
 
@@ -50,7 +52,7 @@ def _set_muted(chat: str, muted: bool, as_json: bool) -> None:
 
     connect()
     with transaction() as db:
-        answer = chats.change(db, chat.strip(), muted=muted)
+        answer = chats.change(db, chat, muted=muted)
     show(answer, as_json, print_why)
 
 

@@ -15,6 +15,12 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen,
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+def chat_path(text: str | None) -> str | None:
+    if text is not None and not (text.strip() and text.isprintable()):
+        raise typer.BadParameter("expected an interface_path, such as telegram_bot/42")
+    return text and text.strip()
+
+
 def find_store() -> None:
     """Take the running `grillo up`'s settings, unless this shell names another database."""
     from grillo_tasks.embedded.running import environment

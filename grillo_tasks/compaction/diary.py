@@ -23,10 +23,13 @@ def owner(db: Db) -> str:
 
 
 def rows(db: Db) -> str:
-    """SQL for every diary row's `id`, `chat`, `day`, `covered` and `restored`. It needs `:zone`."""
+    """SQL for every diary row's `id`, `chat`, `day`, `covered` and `restored`. It needs `:zone`.
+
+    The colon makes Postgres read CET as a zone with summer time, as Python does, and not as an abbreviation.
+    """
     return f"""(
-        SELECT id, {owner(db)} AS chat, (created_at AT TIME ZONE :zone)::date AS day, context_tags,
-               listed_id IS NOT NULL OR restored IS FALSE AS covered, restored IS TRUE AS restored
+        SELECT id, {owner(db)} AS chat, (created_at AT TIME ZONE (':' || :zone))::date AS day,
+               context_tags, listed_id IS NOT NULL OR restored IS FALSE AS covered, restored IS TRUE AS restored
         FROM ai_diary
         LEFT JOIN (SELECT DISTINCT listed_id COLLATE "C" FROM ({LISTED_IDS}) AS listed) AS listed
             ON listed_id = id::text

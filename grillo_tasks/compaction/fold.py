@@ -7,7 +7,7 @@ from grillo_tasks.compaction import diary
 from grillo_tasks.settings import settings
 from grillo_tasks.store import chats, host
 from grillo_tasks.store.db import Db, Row, transaction
-from grillo_tasks.store.history import OWN, SPEAKER
+from grillo_tasks.store.history import FALLBACK, OWN, SPEAKER
 from grillo_tasks.store.paths import chat_key
 
 BATCH_LINES = 20_000
@@ -50,10 +50,11 @@ def _fold(db: Db, paths: list[str], midnight: datetime) -> int:
     for line in db.rows(
         f"""
         WITH lines AS (
-            SELECT id, interface_path, ({OWN}) IS TRUE AS own, {SPEAKER} AS speaker, message_text AS text, created_at
+            SELECT id, interface_path, ({OWN}) IS TRUE AS own, {SPEAKER} AS speaker, message_text AS text, created_at,
+                   {FALLBACK} AS fallback
             FROM {_UNFOLDED} AND interface_path = ANY(:paths)
         ), folded AS (INSERT INTO grillo.folded_lines SELECT id FROM lines)
-        SELECT * FROM lines WHERE NOT (own AND btrim(text) = :fallback) ORDER BY created_at, id
+        SELECT * FROM lines WHERE NOT fallback ORDER BY created_at, id
         """,
         paths=paths,
         midnight=midnight,
@@ -73,4 +74,6 @@ def _fold(db: Db, paths: list[str], midnight: datetime) -> int:
 
 def _credited(line: Row, own_name: str) -> str:
     speaker = own_name if line.own else " ".join(line.speaker.replace(":", " ").split())
+    if not line.own and speaker.casefold() == own_name.casefold():
+        speaker += " (person)"
     return f"{speaker}: " + "\n  ".join(line.text.splitlines())

@@ -6,8 +6,10 @@ from typing import Any
 from grillo_tasks.store.db import Db, Row
 from grillo_tasks.store.runs import Summary
 
-MAX_RESULTS = 10_000
+MAX_RESULTS = 5_000
 """A summary counts every day, and lists this many."""
+
+_NOTHING = "no day is waiting: there is none, or each is covered, restored, too young or in no cluster"
 
 ERRORS = ("write_failed", "model_unavailable")
 UNCHANGED = ("kept_raw", "anchors_failed", "no_compression", "unparseable", "declined")
@@ -43,7 +45,7 @@ def report(db: Db, run: Row) -> Summary:
         "archive_unreadable": run.summary.get("archive_unreadable", False),
         "outcomes": dict(outcomes),
         "error": run.error,
-        "note": None if outcomes or run.error else "no day is waiting: each is covered, restored or too young",
+        "note": None if outcomes or run.error else _NOTHING,
     }
 
 

@@ -53,14 +53,19 @@ class Scene:
         now = db.now.astimezone(ZoneInfo(timezone) if timezone else bot.zone)
         return cls(bot.name, persona or bot.persona, bot.fallback_text, now, lines, [m.content for m in found])
 
-    def write(self, job: Job, prompt: Path, *, max_chars: int, **values: object) -> str:
-        """Have the model write the bot's next line. Gives "" if it wrote nothing fit to send, or LEAVE_ALONE."""
+    def write(
+        self, job: Job, prompt: Path, *, max_chars: int, open_since: datetime | None = None, **values: object
+    ) -> str:
+        """Have the model write the bot's next line. Gives "" if it wrote nothing fit to send, or LEAVE_ALONE.
+
+        An unanswered line from before `open_since` is marked as old.
+        """
         window = settings().cortex_context_tokens
         reply_tokens = min(max_chars, window // 4)
         system = _template(prompt).render(name=self.name, persona=budget.clip(self.persona, window // 4), **values)
         room = budget.room(system, _CHAT.read_text("utf-8"), reply_tokens=reply_tokens)
         recalled = [budget.clip(" ".join(memory.split()), room // (4 * MEMORIES)) for memory in self.memories]
-        lines = self._transcript(room - sum(budget.tokens(memory) + 2 for memory in recalled))
+        lines = self._transcript(room - sum(budget.tokens(memory) + 2 for memory in recalled), open_since)
         user = _template(_CHAT).render(
             now=f"{self.now:%A %Y-%m-%d %H:%M} ({self.now.tzinfo})", memories=recalled, lines=lines
         )
@@ -78,13 +83,15 @@ class Scene:
         theirs = (line.text.strip() for line in self.lines if not line.own)
         return len(text) > 20 and any(text == line or (text.endswith("?") and text in line) for line in theirs)
 
-    def _transcript(self, room: int) -> list[str]:
+    def _transcript(self, room: int, open_since: datetime | None) -> list[str]:
         """The newest lines that fit in so many tokens."""
         shown: list[str] = []
         answered = False
         for line in reversed(self.lines):
             speaker = f"{self.name} (you)" if line.own else " ".join(line.speaker.split())[:64]
-            mark = _age((self.now - line.at).total_seconds()) + ", answered" * (answered and not line.own)
+            mark = _age((self.now - line.at).total_seconds())
+            if not line.own:
+                mark += ", answered" if answered else ", old" if open_since and line.at <= open_since else ""
             # Indented, a person's own line breaks cannot pass for someone else's line.
             whole = f"[{mark}] {speaker}: " + "\n  ".join(line.text.splitlines())
             text = budget.clip(whole, room // 2 if shown else room * 3 // 4)

@@ -22,9 +22,10 @@ def observe(*, scheduled: bool = False, dry_run: bool = False) -> runs.Summary:
         db.lock("observer")  # Two runs at once would each spend the cap.
         run_id = runs.start(db, "observer", scheduled=scheduled, dry_run=dry_run)
         rules, cursor = Rules.current(db), db.state(CURSOR) or 0
-        judged = [(chat, rules.verdict(chat)) for chat in facts.of_active(db)]
+        seen = facts.of_active(db)
+        judged = [(chat, rules.verdict(chat)) for chat in seen]
         eligible = [chat for chat, verdict in judged if verdict is ELIGIBLE]
-        active = sum(chat.human_at > 0 for chat, _ in judged)
+        active = sum(chat.human_at > 0 for chat in seen)
         cap = 1 + active // 50 if s.outreach_max_per_run is None else s.outreach_max_per_run or len(eligible)
         forbidden = s.forbids("send_message")
         chosen = heapq.nsmallest(0 if forbidden else cap, eligible, key=lambda chat: (chat.tried_at, -chat.human_at))
@@ -33,18 +34,19 @@ def observe(*, scheduled: bool = False, dry_run: bool = False) -> runs.Summary:
         if not dry_run:
             chats.hold_off_forgetting(db)
             _owe_drafts(db, run_id, chosen, fresh_after)
+            facts.lift_stops(db, seen)
             db.set_state(CURSOR, rules.now)
         return runs.finish(
             db,
             run_id,
             {
                 "dry_run": dry_run,
-                "mode": "reactive" if any(chat.human_at > fresh_after for chat, _ in judged) else "decay",
+                "mode": "reactive" if any(chat.human_at > fresh_after for chat in seen) else "decay",
                 "last_run_ts": cursor if dry_run else rules.now,
                 "active": active,
                 "verdicts": Counter(verdict.name for _, verdict in judged),
                 "drafts": len(chosen),
-                "memories": 0 if dry_run else passive.store(db, [chat for chat, _ in judged]),
+                "memories": 0 if dry_run else passive.store(db, seen),
                 "note": None if chosen else forbidden or ("every chat is held" if active else "no chat is active"),
                 "chats": _listed(chosen, judged),
             },

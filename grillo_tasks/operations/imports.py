@@ -1,7 +1,7 @@
 """Importing JSON Lines files. A file is checked whole, and then added in one transaction."""
 
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,9 +11,8 @@ from grillo_tasks.compaction.fold import fold
 from grillo_tasks.operations import intake
 from grillo_tasks.operations.inputs import Input, NewDiary, NewLine, fault
 from grillo_tasks.settings import GrilloError
-from grillo_tasks.store.db import Db, transaction
+from grillo_tasks.store.db import transaction
 
-BATCH = 2000
 MAX_LINE_BYTES = 8_000_000
 
 T = TypeVar("T", bound=Input)
@@ -25,7 +24,10 @@ def import_diary(file: Path) -> dict[str, int]:
         if not (entry.date or entry.created_at):
             raise _bad_line(file, number, "date: Field required")
         entries.append(entry)
-    return _add(entries, intake.add_diary)
+    with transaction() as db:
+        starts = range(0, len(entries), intake.BATCH)
+        added = sum(intake.add_diary(db, entries[start : start + intake.BATCH]) for start in starts)
+    return _counts(len(entries), added)
 
 
 def import_chat(file: Path) -> dict[str, int]:
@@ -34,9 +36,11 @@ def import_chat(file: Path) -> dict[str, int]:
         if not (line.id or line.created_at):  # Only its place tells it from the same words said again.
             line.id = f"line {number} of an import: {line.sender_id}: {line.text}"
         lines.append(line)
-    counts = _add(lines, intake.add_lines)
+    with transaction() as db:
+        db.run("SET LOCAL idle_in_transaction_session_timeout = '10min'")  # Millions of lines take a while to place.
+        added = intake.add_lines(db, lines)
     fold()
-    return counts
+    return _counts(len(lines), added)
 
 
 def _read(file: Path, model: type[T]) -> Iterator[tuple[int, T]]:
@@ -59,7 +63,5 @@ def _bad_line(file: Path, number: int, cause: str) -> GrilloError:
     return GrilloError(f"{file}, line {number}: {cause}. Nothing was imported")
 
 
-def _add(items: list[T], add: Callable[[Db, Sequence[T]], int]) -> dict[str, int]:
-    with transaction() as db:
-        added = sum(add(db, items[start : start + BATCH]) for start in range(0, len(items), BATCH))
-    return {"read": len(items), "added": added, "skipped": len(items) - added}
+def _counts(read: int, added: int) -> dict[str, int]:
+    return {"read": read, "added": added, "skipped": read - added}

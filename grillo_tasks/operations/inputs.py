@@ -1,14 +1,26 @@
 """What a bot may post, or an operator import, with the limits of each field."""
 
+import re
 from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, PlainValidator, StringConstraints
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    StringConstraints,
+    model_validator,
+)
 from pydantic import ValidationError as Invalid
 
 MAX_LINE_CHARS = 100_000
 MAX_DIARY_CHARS = 1_000_000
 MAX_MESSAGE_CHARS = 20_000
+
+_TIME_KEY = re.compile(r"(?i)\w{0,16}(date|time|timestamp|_at)|ts|at|when|sent|sentAt|created(At)?")
 
 
 def _storable(text: str) -> str:
@@ -55,6 +67,16 @@ _Storable, _NotBlank = AfterValidator(_storable), AfterValidator(_not_blank)
 
 class Input(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_stray_time(cls, given: Any) -> Any:
+        """With no time, a row is dated now. An old chat would then look active, and get outreach."""
+        if isinstance(given, dict) and "created_at" in cls.model_fields and given.get("created_at") is None:
+            for key in given.keys() - cls.model_fields.keys():
+                if _TIME_KEY.fullmatch(key) and not ("date" in cls.model_fields and given.get("date")):
+                    raise ValueError(f"created_at: missing, though there is a key `{key}`; give the time as created_at")
+        return given
 
 
 class NewLine(Input):

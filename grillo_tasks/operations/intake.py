@@ -11,6 +11,10 @@ from grillo_tasks.store import chats, host
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.paths import chat_key
 
+BATCH = 2000
+Slot = tuple[str, datetime]
+"""A path and a time, which no two lines share."""
+
 _TICK = timedelta(microseconds=1)
 
 
@@ -19,9 +23,9 @@ def add_lines(db: Db, lines: Sequence[NewLine]) -> int:
     forgotten = _forgotten(db, {line.interface_path for line in lines})
     lines = [line for line in lines if not _is_forgotten(forgotten, line.interface_path, line.created_at)]
     fresh = [line for line, new in zip(lines, _receive(db, [_identity(line) for line in lines]), strict=True) if new]
-    # Two lines of a path cannot share a time, so the later one moves on by a microsecond.
-    slots: dict[tuple[str, datetime], NewLine] = {}
-    last: dict[tuple[str, datetime], datetime] = {}
+    # Of two lines that ask for one slot, the later moves on by a microsecond.
+    slots: dict[Slot, NewLine] = {}
+    last: dict[Slot, datetime] = {}
     for line in fresh:
         asked = (line.interface_path, line.created_at or db.now)
         at = last.get(asked, asked[1])
@@ -30,7 +34,10 @@ def add_lines(db: Db, lines: Sequence[NewLine]) -> int:
         slots[line.interface_path, at], last[asked] = line, at
     added = 0
     while slots:
-        clashes = _insert(db, slots)
+        keys = list(slots)
+        clashes = [
+            clash for start in range(0, len(keys), BATCH) for clash in _insert(db, keys[start : start + BATCH], slots)
+        ]
         added += len(slots) - len(clashes)
         slots = _moved_on(db, {slot: slots[slot] for slot in clashes})
     return added
@@ -44,9 +51,9 @@ def _identity(line: NewLine) -> str | None:
     return None
 
 
-def _insert(db: Db, slots: dict[tuple[str, datetime], NewLine]) -> list[tuple[str, datetime]]:
+def _insert(db: Db, keys: list[Slot], slots: dict[Slot, NewLine]) -> list[Slot]:
     """Gives the slots that were taken."""
-    keys = list(slots)
+    lines = [slots[key] for key in keys]
     taken = db.column(
         """
         WITH new AS (
@@ -63,16 +70,16 @@ def _insert(db: Db, slots: dict[tuple[str, datetime], NewLine]) -> list[tuple[st
         """,
         paths=[path for path, _ in keys],
         times=[at.isoformat() for _, at in keys],
-        ids=[line.sender_id for line in slots.values()],
-        names=["self" if line.sender_id == "self" else line.sender_name for line in slots.values()],
-        texts=[line.text for line in slots.values()],
+        ids=[line.sender_id for line in lines],
+        names=["self" if line.sender_id == "self" else line.sender_name for line in lines],
+        texts=[line.text for line in lines],
     )
     return [keys[place - 1] for place in taken]
 
 
-def _moved_on(db: Db, clashes: dict[tuple[str, datetime], NewLine]) -> dict[tuple[str, datetime], NewLine]:
+def _moved_on(db: Db, clashes: dict[Slot, NewLine]) -> dict[Slot, NewLine]:
     """New slots, just after the lines in the way. A line that the host has already stored itself is dropped."""
-    slots: dict[tuple[str, datetime], NewLine] = {}
+    slots: dict[Slot, NewLine] = {}
     for (path, at), line in clashes.items():
         newest, same = db.rows(
             """

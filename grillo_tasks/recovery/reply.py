@@ -5,7 +5,8 @@ from pathlib import Path
 from grillo_tasks.cortex.drafting import BUSY_WAIT, draft
 from grillo_tasks.cortex.scene import LEAVE_ALONE, Scene
 from grillo_tasks.delivery import outbox
-from grillo_tasks.recovery.turn import not_owed
+from grillo_tasks.recovery.turn import TURN, not_owed
+from grillo_tasks.settings import SWEEP_INTERVAL
 from grillo_tasks.store import chats
 from grillo_tasks.store.db import transaction
 from grillo_tasks.store.history import History
@@ -24,16 +25,16 @@ def _write(job: Job) -> None:
     reply = job.row
     with transaction() as db:
         chats.lock(db, reply.chat)
-        sql = "SELECT true FROM grillo.outbox WHERE chat = :chat AND reply_id IS NOT NULL AND settled_at IS NULL"
-        if db.value(sql, chat=reply.chat):
-            return job.defer(db, BUSY_WAIT, _IN_LINE)
+        sql = "SELECT created_at FROM grillo.outbox WHERE chat = :chat AND reply_id IS NOT NULL AND settled_at IS NULL"
+        if since := db.value(sql, chat=reply.chat):  # The longer that one has waited, the longer it may yet.
+            return job.defer(db, min(BUSY_WAIT + (db.now - since).total_seconds(), SWEEP_INTERVAL), _IN_LINE)
         history = History(db, reply.chat)
         seen_id = history.newest_id()
         if ending := not_owed(history, reply.failed_at):
             return job.settle(db, *ending)
         scene = Scene.read(history)
 
-    text = scene.write(job, PROMPT, max_chars=MAX_CHARS)
+    text = scene.write(job, PROMPT, max_chars=MAX_CHARS, open_since=reply.failed_at - TURN)
     if text in ("", LEAVE_ALONE):
         return job.end("failed", "the model wrote nothing fit to send")
     with transaction() as db:

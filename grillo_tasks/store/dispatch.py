@@ -2,13 +2,17 @@
 
 from grillo_tasks.settings import SWEEP_INTERVAL, settings
 from grillo_tasks.store import holds
-from grillo_tasks.store.db import Db
+from grillo_tasks.store.db import Db, Row
 from grillo_tasks.store.owed import DAYS, DRAFTS, LEDGERS, OUTBOX, REPLIES, Ledger
 
 DELIVERY_WINDOW = 24
 
-REPLIES_OWED = "EXISTS (SELECT FROM grillo.replies WHERE settled_at IS NULL AND due_at IS NOT NULL AND crashes = 0)"
-"""SQL for whether outreach must wait. A reply that crashes its task holds up nothing."""
+REPLIES_OWED = """EXISTS (
+    SELECT FROM grillo.replies WHERE settled_at IS NULL AND due_at IS NOT NULL AND crashes = 0 AND NOT EXISTS (
+        SELECT FROM grillo.outbox WHERE chat = replies.chat AND reply_id IS NOT NULL AND settled_at IS NULL
+    )
+)"""
+"""SQL for whether outreach must wait: not for a reply that crashes its task, or whose chat waits on its platform."""
 
 
 def window(ledger: Ledger) -> int:
@@ -17,9 +21,8 @@ def window(ledger: Ledger) -> int:
     return DELIVERY_WINDOW if ledger is OUTBOX else calls + max(2, calls // 4)
 
 
-def take(db: Db, ledgers: tuple[Ledger, ...]) -> list[tuple[Ledger, int]]:
-    """Lease the rows of these ledgers that should be queued now."""
-    hold = holds.current(db, [holds.CORTEX]) if ledgers != (OUTBOX,) else None
+def take(db: Db, ledgers: tuple[Ledger, ...], hold: Row | None) -> list[tuple[Ledger, int]]:
+    """Lease the rows of these ledgers that should be queued now, given the hold on the cortex."""
     if hold:
         ledgers = tuple(ledger for ledger in ledgers if ledger is OUTBOX)
     taken = [(ledger, row_id) for ledger in ledgers for row_id in ledger.take(db, _room(ledger))]

@@ -13,7 +13,7 @@ from grillo_tasks.store.db import Db
 from grillo_tasks.store.history import OWN, Line, human
 from grillo_tasks.store.paths import chat_key, paths_of
 
-STOP, START = r"^/stop(@\w+)?\s*$", r"^/start(@\w+)?(\s|$)"
+STOP, START = r"^/stop\M", r"^/start\M"
 
 
 @dataclass(slots=True)
@@ -77,6 +77,12 @@ def remember(db: Db, facts: Facts) -> None:
     """Keep what a chat's whole history showed, since the scan reads only the window."""
     if facts.stop_at or facts.crowd:
         chats.note(db, facts.chat, stop_at=moment(facts.stop_at), start_at=moment(facts.start_at), crowd=facts.crowd)
+
+
+def lift_stops(db: Db, active: Sequence[Facts]) -> None:
+    """Drop a kept /stop once the scan sees a later /start, which will itself leave the window."""
+    started = [facts.chat for facts in active if 0 < facts.stop_at < facts.start_at]
+    db.run("UPDATE grillo.chats SET stop_at = NULL WHERE chat = ANY(:chats) AND stop_at IS NOT NULL", chats=started)
 
 
 def _epoch(expression: str) -> str:

@@ -10,6 +10,7 @@ from grillo_tasks.store.paths import paths_of
 
 OWN_IDS = ("self", "synth")
 OWN = f"sender_id IN {OWN_IDS}"
+FALLBACK = rf"(({OWN} AND btrim(message_text, E' \t\r\n') = :fallback) IS TRUE)"
 SPEAKER = "coalesce(nullif(sender_name, ''), sender_id, 'Someone')"
 
 
@@ -89,7 +90,7 @@ class History:
     def moved_on(self, seen_id: int, seen_at: datetime) -> bool:
         """Whether anything but the fallback text was added since a draft read this chat."""
         later = self._read(
-            f"id > :seen AND ({OWN} AND btrim(message_text) = :fallback) IS NOT TRUE",
+            f"id > :seen AND NOT {FALLBACK}",
             1,
             seen=seen_id,
             fallback=host.of(self.db).fallback_text,

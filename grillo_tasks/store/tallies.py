@@ -15,8 +15,9 @@ _SUMS = "sum(count)::bigint AS count, " + ", ".join(
 _DRY_DAY = "CASE WHEN memory_content IS NULL THEN status ELSE 'dry_run' END"
 _FRESH = " UNION ALL ".join(
     f"""
-    SELECT date_trunc('hour', settled_at) AS hour, '{ledger.name}' AS ledger, {_DRY_DAY if ledger is DAYS else "status"} AS outcome,
-           1 AS count, model_calls, prompt_tokens, completion_tokens
+    SELECT date_trunc('hour', settled_at) AS hour, '{ledger.name}' AS ledger,
+           {_DRY_DAY if ledger is DAYS else "status"} AS outcome, 1 AS count,
+           model_calls, prompt_tokens, completion_tokens
     FROM grillo.{ledger.name} WHERE settled_at > {_MARK} AND settled_at <= :until
     """
     for ledger in LEDGERS
