@@ -1,6 +1,7 @@
 """What went wrong, a line each. Grillo's ledgers give only its claims, each checked against what the others saw."""
 
 import json
+import time
 from collections import Counter, defaultdict
 
 from grillo_tasks.settings import QUEUES
@@ -35,7 +36,7 @@ class Audit:
             "no day lost or doubled": list(self.days()),
             "every owed reply sent, or ended with a true reason": list(self.failures()),
             "every other message too, and the history agrees": list(self.messages()),
-            "no lock, lease or run stuck": list(stuck(self.fleet)),
+            "no lock, lease or run stuck": self.still_stuck(),
             "no process died unasked, or logged a secret": list(self.processes()),
         }
 
@@ -138,6 +139,12 @@ class Audit:
             sent = any(message.status == "sent" for message in messages)
             if (said != [seen]) if sent else (len(said) > 1 or not seen.startswith("".join(said))):
                 yield f"the history of {chat.path} is not what people saw"
+
+    def still_stuck(self):
+        """Two looks, since a tick that is turned away holds its claim for a moment too."""
+        first = list(stuck(self.fleet))
+        time.sleep(1.5)
+        return first and list(stuck(self.fleet))
 
     def processes(self):
         yield from self.storm.deaths

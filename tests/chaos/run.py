@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import partial
 from zoneinfo import ZoneInfo
 
@@ -89,7 +89,10 @@ def run(plan, seed, folder, guard, say):
             "diary rows": f"{len(host.rows)}, {fleet.value('SELECT count(*) FROM ai_diary_archive')} of them archived",
             "memories": fleet.value("SELECT count(*) FROM memories"),
             "killed call made again, alone": _spread(resumed),
-            "killed call made again, in the storm": _spread(_waits(outside, storm_kills)),
+            **{
+                f"  in the storm, for {kind}": _spread(_waits(outside, calls))
+                for kind, calls in sorted(_by_kind(host, storm_kills).items())
+            },
             f"calls in a {plan.outage} s outage": outside.calls_while_down,
             "reply started after the outage": _spread(starts),
         }
@@ -125,12 +128,13 @@ def _outage_and_kill(storm, plan):
 def _settle(storm):
     """Ask for passes and outreach until every day and quiet chat has had its turn, and nothing is open."""
     fleet, deadline = storm.fleet, time.monotonic() + CALM_SECONDS
-    quiet = sum(chat.kind == "quiet" for chat in storm.host.chats.values())
+    quiet = [chat.path for chat in storm.host.chats.values() if chat.kind == "quiet"]
+    reached = "SELECT count(DISTINCT path) FROM grillo.outbox WHERE path = ANY(%(paths)s)"
     while time.monotonic() < deadline:
         storm.run_for(1)
         if days_left := fleet.value("SELECT count(DISTINCT source_ids) FROM archived_memories") < len(storm.host.days):
             storm.send("grillo.compact_now", cycles=100)
-        if chats_left := fleet.value("SELECT count(draft_id) FROM grillo.outbox") < quiet:
+        if chats_left := fleet.value(reached, paths=quiet) < len(quiet):
             storm.send("grillo.observe")
         if fleet.value("SELECT count(*) FROM llm_failure_log WHERE metadata IS NULL") > fleet.value(
             "SELECT count(*) FROM grillo.replies WHERE NOT marked"
@@ -148,6 +152,14 @@ def _waits(outside, events):
         (at, [call.start for call in outside.calls if call.mark == mark and call.start > at]) for mark, at in events
     )
     return [min(starts) - at for at, starts in nexts if starts]
+
+
+def _by_kind(host, events):
+    kinds = defaultdict(list)
+    for mark, at in events:
+        kind = "a day" if mark in host.days else "outreach" if host.chats[mark].kind == "quiet" else "a reply"
+        kinds[kind].append((mark, at))
+    return kinds
 
 
 def _late(waits, limit):

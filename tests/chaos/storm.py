@@ -70,7 +70,7 @@ class Storm:
         """A process that starts while a server is away says so and stops, as it should. No other end is excused."""
         for process in self.fleet.processes:
             if not process.alive:
-                if not process.cause().endswith("does not answer there"):
+                if not process.cause().startswith(("GRILLO_DATABASE_URL: ", "GRILLO_REDIS_URL: ")):
                     self.deaths.append(f"{process.name} ended with status {process.wait()}: see its log")
                 process.spawn()
 

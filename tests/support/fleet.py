@@ -150,7 +150,7 @@ class Fleet:
 
     def process_environment(self, **settings):
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(("GRILLO_", "CELERY_"))}
-        merged = inherited | self.environment | variables(settings)
+        merged = inherited | {"TMPDIR": self.folder} | self.environment | variables(settings)
         return {key: str(value) for key, value in merged.items() if value is not None}
 
     def worker(self, queues=QUEUES, *, name=None, concurrency=None, loglevel=None, options=(), **settings):
