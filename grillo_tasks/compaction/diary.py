@@ -9,11 +9,14 @@ from grillo_tasks.store.db import Db
 SHARED = ""
 """The owner of the diary that all chats share."""
 
-# A hand-made index row can hold anything, so the array is split as text, and ids are compared as text.
-LISTED_IDS = r"""
-    SELECT unnest(string_to_array(translate(source_ids::text, E'[]" \t\r\n', ''), ',')) AS listed_id
-    FROM archived_memories WHERE translate(source_ids::text, E'0123456789", \t\r\n', '') = '[]'
-    AND coalesce(compaction_level, 1) = 1
+# The diary ids in the index rows that Grillo did not write; grillo.sources has the rest. A hand-made row can hold
+# anything, so its array is split, and compared, as text.
+_LISTED = r"""
+    SELECT DISTINCT unnest(string_to_array(translate(ids, E'[]" \t\r\n', ''), ',')) COLLATE "C" AS listed_id FROM (
+        SELECT source_ids::text AS ids FROM archived_memories AS index
+        WHERE coalesce(compaction_level, 1) = 1
+        AND NOT EXISTS (SELECT FROM grillo.compactions WHERE index_id = index.id) OFFSET 0
+    ) AS hosts WHERE translate(ids, E'0123456789", \t\r\n', '') = '[]'
 """
 
 
@@ -31,10 +34,15 @@ def rows(db: Db) -> str:
         SELECT id, {owner(db)} AS chat, (created_at AT TIME ZONE (':' || :zone))::date AS day,
                context_tags, listed_id IS NOT NULL OR restored IS FALSE AS covered, restored IS TRUE AS restored
         FROM ai_diary
-        LEFT JOIN (SELECT DISTINCT listed_id COLLATE "C" FROM ({LISTED_IDS}) AS listed) AS listed
-            ON listed_id = id::text
+        LEFT JOIN ({_LISTED}) AS listed ON listed_id = id::text
         LEFT JOIN grillo.sources ON diary_id = id
     ) AS diary"""
+
+
+def covered_total(db: Db) -> int:
+    """How many rows, in the diary or the archive, have a memory."""
+    ours = "SELECT diary_id::text FROM grillo.sources WHERE NOT restored"
+    return int(db.value(f"SELECT count(*) FROM ({_LISTED} UNION {ours}) AS covered"))
 
 
 def today(db: Db) -> date:

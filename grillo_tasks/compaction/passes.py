@@ -85,9 +85,7 @@ def close_if_done() -> bool:
             return False
         summary = report(db, run)
         if not summary["archive_unreadable"]:
-            summary["covered_total"] = db.value(
-                f'SELECT count(DISTINCT listed_id COLLATE "C") FROM ({diary.LISTED_IDS}) AS ids'
-            )
+            summary["covered_total"] = diary.covered_total(db)
         runs.finish(db, run.id, summary, run.error)
     return True
 
