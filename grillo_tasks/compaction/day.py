@@ -1,18 +1,17 @@
 """One day, or one cluster, from its rows to its outcome."""
 
-from collections.abc import Mapping
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from sqlalchemy.exc import DBAPIError
 
 from grillo_tasks import locks
 from grillo_tasks.compaction import passes, sources
-from grillo_tasks.compaction.memory import Ask, Entry, Memory, NoMemory, make_memory, source_chars
+from grillo_tasks.compaction.memory import Entry, Memory, NoMemory, make_memory, source_chars
 from grillo_tasks.compaction.sources import Source
 from grillo_tasks.compaction.write import Changed, write
 from grillo_tasks.cortex import fleet
 from grillo_tasks.cortex.errors import Misconfigured, Unavailable
-from grillo_tasks.cortex.replies import R
 from grillo_tasks.logs import describe
 from grillo_tasks.settings import settings
 from grillo_tasks.store import host
@@ -41,8 +40,9 @@ def _compact(job: Job) -> None:
     # The host moves a row's time when it appends to it. Postgres chose the day, so only a later date is a move.
     if len(rows) < len(day.source_ids) or (entries[-1].at.date() - day.last_day).days > 0:
         return job.end("write_failed", "the day changed after the pass began", **size)
+    ask = fleet.slot("memory")(partial(fleet.ask, job))  # Each call takes a slot of its own.
     try:
-        memory = make_memory(entries, _asker(job), author=bot.name)
+        memory = make_memory(entries, ask, author=bot.name)
     except NoMemory as refusal:
         return job.end(refusal.outcome, refusal.detail, **size)
     except Misconfigured as error:
@@ -83,21 +83,3 @@ def _entry(row: Source, zone: ZoneInfo) -> Entry:
         if (text := (row[column] or "").strip()) and text not in row["content"]:
             notes.append(credit + "\n  ".join(text.splitlines()))
     return Entry(row["created_at"].astimezone(zone), row["content"], "\n---\n".join(filter(None, notes)))
-
-
-def _asker(job: Job) -> Ask:
-    def ask(
-        system: str,
-        user: str,
-        reply: type[R],
-        *,
-        max_tokens: int,
-        temperature: float,
-        max_chars: Mapping[str, int] = {},
-    ) -> R:
-        with fleet.slot("memory"):
-            return fleet.ask(
-                job, system, user, reply, max_tokens=max_tokens, temperature=temperature, max_chars=max_chars
-            )
-
-    return ask

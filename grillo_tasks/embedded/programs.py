@@ -49,7 +49,9 @@ async def _fetch(package: str) -> None:
         if mark.exists():
             return
         gateway = Gateway(cache() / "index", show_progress=True)
-        records = await solve(["conda-forge"], [SPECS.get(package, package)], gateway, virtual_packages=VirtualPackage.detect())
+        records = await solve(
+            ["conda-forge"], [SPECS.get(package, package)], gateway, virtual_packages=VirtualPackage.detect()
+        )
         print(f"  {len(records)} packages, {sum(r.size or 0 for r in records) / 1e6:.0f} MB", file=sys.stderr)
         # Whatever an interrupted install left is linked afresh.
         await install(records, mark.parent, cache() / "packages", installed_packages=[])

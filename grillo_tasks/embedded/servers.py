@@ -35,7 +35,7 @@ PORTS = range(20000, 32000)
 
 def listen_once(host: str, port: int) -> None:
     """Raises OSError if a server could not listen there."""
-    socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    socket.create_server((host, port)).close()
 
 
 def unprivileged() -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Grillo's own processes under `grillo up`: workers, beat, Flower and the web page."""
 
-import errno
 import os
 import socket
 import sys
@@ -10,9 +9,10 @@ from pathlib import Path
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
+from grillo_tasks import ports
 from grillo_tasks.app import app
 from grillo_tasks.embedded.child import Child
-from grillo_tasks.embedded.servers import LOOPBACK, listen_once
+from grillo_tasks.embedded.servers import LOOPBACK
 from grillo_tasks.settings import GrilloError, settings
 
 
@@ -78,14 +78,7 @@ def check_ports() -> None:
     if web == flower:
         raise GrilloError(f"GRILLO_FLOWER_PORT: {flower} is also GRILLO_WEB_PORT; choose another port")
     for key, port in (("GRILLO_WEB_PORT", web), ("GRILLO_FLOWER_PORT", flower)):
-        try:
-            listen_once(host, port)
-        except OSError as error:
-            if error.errno == errno.EADDRINUSE:
-                raise GrilloError(f"{key}: port {port} is taken on {host}; free it, or choose another") from None
-            if error.errno == errno.EACCES:
-                raise GrilloError(f"{key}: this user may not listen on port {port}; choose one above 1023") from None
-            raise GrilloError(f"GRILLO_WEB_HOST: {host!r} is not an address of this machine") from None
+        ports.listen(host, port, key).close()
 
 
 def address(port: int) -> str:

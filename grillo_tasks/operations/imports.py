@@ -27,7 +27,7 @@ def import_diary(file: Path) -> dict[str, int]:
     with transaction() as db:
         starts = range(0, len(entries), intake.BATCH)
         added = sum(intake.add_diary(db, entries[start : start + intake.BATCH]) for start in starts)
-    return _counts(len(entries), added)
+    return intake.counts(len(entries), added)
 
 
 def import_chat(file: Path) -> dict[str, int]:
@@ -40,7 +40,7 @@ def import_chat(file: Path) -> dict[str, int]:
         db.run("SET LOCAL idle_in_transaction_session_timeout = '10min'")  # Millions of lines take a while to place.
         added = intake.add_lines(db, lines)
     fold()
-    return _counts(len(lines), added)
+    return intake.counts(len(lines), added)
 
 
 def _read(file: Path, model: type[T]) -> Iterator[tuple[int, T]]:
@@ -61,7 +61,3 @@ def _read(file: Path, model: type[T]) -> Iterator[tuple[int, T]]:
 
 def _bad_line(file: Path, number: int, cause: str) -> GrilloError:
     return GrilloError(f"{file}, line {number}: {cause}. Nothing was imported")
-
-
-def _counts(read: int, added: int) -> dict[str, int]:
-    return {"read": read, "added": added, "skipped": read - added}

@@ -18,6 +18,10 @@ Slot = tuple[str, datetime]
 _TICK = timedelta(microseconds=1)
 
 
+def counts(read: int, added: int) -> dict[str, int]:
+    return {"read": read, "added": added, "skipped": read - added}
+
+
 def add_lines(db: Db, lines: Sequence[NewLine]) -> int:
     """Gives how many were new."""
     forgotten = _forgotten(db, {line.interface_path for line in lines})

@@ -33,7 +33,7 @@ def add_lines(raw: Raw) -> Json:
     """Add one line, or a list of them, to the history. A list is taken whole or not at all."""
     lines = parse_lines(raw)
     with transaction() as db:
-        return _added(len(lines), intake.add_lines(db, lines))
+        return intake.counts(len(lines), intake.add_lines(db, lines))
 
 
 @router.get("/lines", response_model=shapes.Lines)
@@ -48,7 +48,7 @@ def add_diary(raw: Raw) -> Json:
     """Add an entry to a chat's diary, or to the shared one."""
     entry = parse(NewDiary, raw)
     with transaction() as db, refused_as(400):
-        return _added(1, intake.add_diary(db, [entry]))
+        return intake.counts(1, intake.add_diary(db, [entry]))
 
 
 @router.post("/failures", response_model=shapes.Logged, openapi_extra=documented(NewFailure))
@@ -150,10 +150,6 @@ def _compaction(run_id: int | None = None) -> Json:
             "summary": run and compaction.summary(db, run),
             "preview": nightly.preview(db),
         }
-
-
-def _added(read: int, added: int) -> Json:
-    return {"read": read, "added": added, "skipped": read - added}
 
 
 def _paged(name: str, page: listings.Page) -> Json:
