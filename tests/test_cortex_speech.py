@@ -113,3 +113,15 @@ def test_no_mix_of_echoes_leaves_a_mark_and_what_is_left_is_final(message):
     assert not any(mark in said for mark in ("ago]", "think>", '"message"', LABELS[-1]))
     assert not said.startswith(("Synth:", "Ada:"))
     assert say(said) == said
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "In HTML write <think> as &lt;think&gt;.",
+        "Close it with </think> and go on.",
+        "<think>She asked.</think>Use <think> and </think> for that.",
+    ],
+)
+def test_a_message_is_never_cut_at_a_think_tag_inside_a_sentence(message):
+    assert say(message) == ""

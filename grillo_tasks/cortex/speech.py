@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from grillo_tasks.cortex.errors import Unusable
-from grillo_tasks.cortex.replies import Reply, Text, read, without_thinking
+from grillo_tasks.cortex.replies import THINKING, Reply, Text, read, without_thinking
 
 _AGE = r"\[(?:just now|\d+ ?[a-z]{1,7} ago)(?:, [^\]\n]{1,30})?\]"
 _MARK = re.compile(rf"(?:[-*>] )?{_AGE}[ \t]*", re.IGNORECASE)
@@ -24,6 +24,7 @@ _PLACEHOLDER = re.compile(
 )
 _QUOTES = {'"': '"', "'": "'", "“": "”", "„": "“", "‘": "’", "«": "»", "「": "」"}
 _ROLES = ("self", "assistant", "message", "reply", "response")
+_MID_SENTENCE = re.compile(r"""[\w,] ["'“(]?$""")
 _LAYERS = 8
 
 
@@ -54,7 +55,7 @@ def _peel(text: str, speaker: re.Pattern[str], echoes: set[str]) -> str:
     """The text less its outermost wrapping."""
     prose = _CODE.sub(" ", text).strip()
     if without_thinking(prose) != prose:
-        return without_thinking(text)
+        return "" if _mentions_a_tag(prose) else without_thinking(text)
     fenced = _FENCED.fullmatch(text)
     if _JSON.match(fenced[1].lstrip() if fenced else text) or _OUR_JSON.search(prose):
         try:
@@ -70,6 +71,12 @@ def _peel(text: str, speaker: re.Pattern[str], echoes: set[str]) -> str:
     if tagged := re.fullmatch(r"<(message|reply|response|answer)>(.*)</\1>", text, re.DOTALL):
         return tagged[2]
     return _own_lines(text, speaker, echoes)
+
+
+def _mentions_a_tag(prose: str) -> bool:
+    """Whether a think tag stands inside a sentence: to cut there sends half a message, and not to may send thoughts."""
+    edges = (tag.start() for index, tag in enumerate(THINKING.finditer(prose)) if tag["opens"] or not index)
+    return any(_MID_SENTENCE.search(prose, max(at - 3, 0), at) for at in edges)
 
 
 def _own_lines(text: str, speaker: re.Pattern[str], echoes: set[str]) -> str:
