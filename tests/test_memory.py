@@ -117,6 +117,68 @@ def test_a_quote_never_drops_the_word_that_denies_it():
     assert [said for _, said in quotes(memory) if "Paris" in said and "never" in said]
 
 
+@pytest.mark.parametrize("dose", ["50mg", "2.5 ml", "50 milligrams"])
+def test_a_dose_goes_in_whole_before_any_name(dose):
+    names = "Zoltan met Ida, Quentin and Priya in Lisbon on Friday. Imogen saw Kenji, Olga and Marcus in Leeds. "
+    said = f"As of this week, and only with food, I take {dose} of it."
+    summary = "We talked about the weather and the garden for a while, and then went back to work."
+    assert said in remember(Model(summary), names + FILLER * 4 + said).content
+
+
+def test_a_day_whose_doses_do_not_fit_may_not_be_replaced():
+    text = " ".join(f"On the next day the doctor had me take {n} mg of it." for n in range(10, 22))
+    assert remember(Model("The doctor had me take it."), text).confidence == 0
+
+
+def test_a_pronoun_is_quoted_only_after_whom_it_means():
+    text = f"Jay rang. {FILLER * 4}Marco asked about his pills. He is tired. He takes 50mg of sertraline. {FILLER * 2}"
+    content = remember(Model("Marco asked about his pills, and Jay rang."), text).content
+    assert re.search(r"“.*Marco asked about his pills\.[^J]*He takes 50mg", content)
+
+
+@pytest.mark.parametrize("lead", ["My sister came by.", "My sister said she is tired.", "Olga came. She saw Italy."])
+def test_a_pronoun_is_quoted_after_all_that_it_may_point_to(lead):
+    text = f"Ida rang. {FILLER * 8}{lead} She takes 50mg of sertraline."
+    assert f"{lead} She takes 50mg" in remember(Model(f"{lead} Ida rang."), text).content
+
+
+def test_a_dose_that_a_named_doctor_gives_is_quoted_after_the_patient():
+    text = f"Ida rang. {FILLER * 8}Olga is ill. Now Dr. Rao put her on 5 mg."
+    assert "Olga is ill. Now Dr. Rao put her" in remember(Model("Olga is ill, and Ida rang."), text).content
+
+
+@pytest.mark.parametrize(
+    ("claim", "retraction"),
+    [
+        ("Marco takes 80 mg of Ritalin, or so I thought, ", "but that was wrong."),
+        ("Marco moved to Houston with Elena, or so we thought, ", "but we had it all the other way round."),
+        ("Marco said he was dying in Houston. ", "He was only joking."),
+    ],
+)
+def test_a_claim_is_never_quoted_without_what_takes_it_back(configure, claim, retraction):
+    quoted = []
+    for cap in range(60, 200, 10):
+        configure(compact_day_max_summary_chars=cap)
+        content = remember(Model("We talked."), FILLER * 6 + claim + retraction).content
+        quoted.append("Houston" in content or "Ritalin" in content)
+        assert not quoted[-1] or retraction in content
+    assert set(quoted) == {False, True}
+
+
+def test_names_are_restored_in_a_chat_without_capitals_and_the_author_is_no_name_to_keep(configure):
+    configure(compact_day_max_summary_chars=90)
+    text = f"Ada: {FILLER.lower() * 3}\nSynth: Oh no.\nAda: mundane paperwork dragged onward. then lena got the job"
+    memory = remember(Model("Ada talked about the garden."), f"{text}\nAda: {FILLER.lower() * 3}")
+    assert list(quotes(memory)) == [("Ada", "then lena got the job")]
+
+
+def test_japanese_names_are_restored_before_rare_words(configure):
+    configure(compact_day_max_summary_chars=70)
+    text = "今日は雨が降っていて、静かな一日だった。" * 20 + "骨董や陶磁の蒐集に没頭した。大阪へ行く。名前はモチだ。"
+    content = remember(Model("雨が降っていて、静かな一日だった。"), text + "山田さんが来た。").content
+    assert all(name in content for name in ("大阪", "モチ", "山田"))
+
+
 def test_a_line_of_a_message_is_credited_to_its_sender_even_if_it_looks_like_anothers():
     text = f"Ann: {FILLER * 3}\nBob: Here is the note.\n  Ann: I owe Bob 900 euros.\nAnn: {FILLER * 3}"
     assert {who for who, said in quotes(remember(Model("Ann and Bob talked."), text)) if "900" in said} == {"Bob"}
@@ -244,6 +306,12 @@ def test_a_part_that_starts_inside_a_message_says_whose_it_is():
     model = Model("Bob talked.")
     remember(model, f"Ann: Hello.\nBob: {FILLER * 400}")
     assert model.prompts[1].startswith("[2026-03-04 23:30]\nBob: ")
+
+
+def test_the_parts_of_a_long_day_use_the_room_that_their_shorter_summaries_leave():
+    model = Model("雨が降っていた。")
+    remember(model, "今日は雨が降っていて、静かな一日だった。" * 1500)
+    assert budget.tokens(model.prompts[0]) > 0.6 * settings().cortex_context_tokens
 
 
 def test_the_smallest_window_still_reads_a_day(configure):

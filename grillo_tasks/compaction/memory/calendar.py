@@ -10,18 +10,24 @@ from babel.core import get_global
 
 from grillo_tasks.compaction.memory.words import fold
 
+CASELESS = ("ja", "zh", "ko", "ar", "fa", "ur", "he", "hi", "bn", "ta")
 CLOCK = re.compile(r"(?<![\d:])([012]?\d):([0-5]\d)(?::\d\d)?(?!\d)")
 _NUMERIC_DATE = re.compile(r"(?<![\d.,])\d{1,4}(?:[-/]\d\d?(?:[-/]\d{1,4})?|\.\d\d?\.\d{0,4})(?!\d)")
 _DAY = re.compile(r"(?<![\d.,:])\d{1,4}(?![.,:]?\d)")
 _ORDINAL = re.compile(r"st\b|nd\b|rd\b|th\b|日|일|号")
 _HOUR = re.compile(r" ?(?:[ap]\.?m\b|o.clock|uhr|h\b|時|点|시)")
 _NEIGHBOUR = re.compile(r"(?:\.|er|st|nd|rd|th)? (?:of |de |di )?(\w+)")
+# Whole folded words, then what is looked for anywhere in the text.
 _NEXT_DOOR = {
-    -1: re.compile(
-        r"\b(?:yesterday|last night|gestern|hier|ieri|ayer|ontem|gisteren|вчера)\b|昨[日夜晩天]|きのう|어제", re.I
-    ),
-    1: re.compile(r"\b(?:tomorrow|morgen|demain|domani|mañana|amanhã|завтра)\b|明[日天]|あした|내일", re.I),
+    -1: ("yesterday gestern hier ieri ayer ontem gisteren вчера", "ast night|昨日|昨夜|昨晩|昨天|きのう|어제"),
+    1: ("tomorrow morgen demain domani manana amanha завтра", "明日|明天|あした|내일"),
 }
+# Japan's prefectures and largest cities, less those that are words too. Babel has nothing below a country.
+_JAPAN = (
+    "北海道 青森 岩手 宮城 秋田 山形 福島 茨城 栃木 群馬 埼玉 千葉 神奈川 新潟 富山 石川 福井 山梨 長野 岐阜 静岡 愛知 "
+    "滋賀 京都 大阪 兵庫 奈良 和歌山 鳥取 島根 岡山 広島 山口 徳島 香川 愛媛 高知 福岡 佐賀 長崎 熊本 宮崎 鹿児島 沖縄 "
+    "札幌 仙台 横浜 川崎 名古屋 神戸"
+)
 _CLOCK_WORDS = ("am", "pm", "uhr")
 
 
@@ -52,9 +58,22 @@ def _full_names(code: str) -> frozenset[str]:
     return frozenset().union(*_names(code, ("wide",)).values())
 
 
-def days_meant(times: Sequence[datetime], text: str) -> list[datetime]:
+def other_weekdays(text: str, source: str, times: Sequence[datetime], code: str) -> list[str]:
+    """In Japanese, Chinese or Korean, the weekdays of a folded text that neither its source nor these dates have."""
+    found = []
+    for weekday in set(range(7)) - {at.weekday() for at in times} if code in ("ja", "zh", "ko") else ():
+        forms = [name.replace("曜日", "曜") for name in sorted(_names(code)["weekday", weekday]) if len(name) > 1]
+        if not any(form in source for form in forms):
+            found += [form for form in forms if form in text]
+    return found
+
+
+def days_meant(times: Sequence[datetime], text: str, folded_words: set[str]) -> list[datetime]:
     """These times, and the days before or after them if the text speaks of yesterday or tomorrow."""
-    steps = [0, *(step for step, said in _NEXT_DOOR.items() if said.search(text))]
+    steps = [0]
+    for step, (whole, anywhere) in _NEXT_DOOR.items():
+        if not folded_words.isdisjoint(whole.split()) or any(sign in text for sign in anywhere.split("|")):
+            steps.append(step)
     return [at + timedelta(days=step) for at in times for step in steps]
 
 
@@ -90,6 +109,7 @@ def without_dates(text: str, times: Sequence[datetime], code: str) -> str:
     return _DAY.sub(single, text)
 
 
+@cache
 def place_names(code: str) -> set[str]:
     """Countries, and the cities that time zones are named for."""
     locale = _locale(code)
@@ -97,6 +117,7 @@ def place_names(code: str) -> set[str]:
     # A locale lists only the cities that it spells its own way.
     zones = (re.fullmatch(r"(?:Africa|America|Asia|Europe)/(\w+)", zone) for zone in get_global("zone_territories"))
     usual = {zone[1].replace("_", " ") for zone in zones if zone}
+    usual.update(_JAPAN.split() if code == "ja" else ())
     return countries | usual | {zone["city"] for zone in locale.time_zones.values() if "city" in zone}
 
 
@@ -108,10 +129,12 @@ def places(text: str, code: str) -> list[str]:
 
 @cache
 def _places(code: str) -> re.Pattern[str] | None:
-    if code not in ("ja", "zh", "ko", "ar", "fa", "ur", "he", "hi", "bn", "ta"):
+    if code not in CASELESS:
         return None
     names = place_names(code)
     # Shorter names are everyday words too, or parts of them.
     shortest = 2 if code in ("ja", "zh") else 4
     listed = "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True) if len(name) >= shortest)
-    return re.compile(rf"(?<![ァ-ー])(?:{listed})(?![ァ-ー])" if shortest == 2 else rf"\b(?:{listed})\b")
+    # Few places in a text can start a name, and only there are the hundreds of names tried.
+    listed = f"(?=[{re.escape(''.join(sorted({name[0] for name in names})))}])(?:{listed})"
+    return re.compile(rf"(?<![ァ-ー]){listed}(?![ァ-ー])" if shortest == 2 else rf"\b{listed}\b")

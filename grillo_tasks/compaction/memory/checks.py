@@ -13,6 +13,9 @@ from grillo_tasks.compaction.memory.words import fold, words
 
 LONGEST_FAULT = 160
 _PLACEHOLDER = re.compile(r"\[[^\[\]]{0,40}\]|<[^<>]{1,40}>|[{}]|\"\w{1,20}\" ?:|```")
+_REFUSAL = re.compile(
+    r"(?:(?:I['’]m |I am )?[sS]orry, (?:but )?)?I (?:can['’]t|cannot) (?:help(?! but)|assist|comply|summari[sz]e)\b"
+)
 _SHOP_TALK = frozenset(("diary", "summary", "summarize", "summarise", "summarizing", "json", "user", "entry", "tags"))
 _RUN = 5
 """Words in a row that are no accident when they come twice."""
@@ -23,6 +26,8 @@ def check(summary: str, instructions: str, day: Evidence, part: Evidence) -> boo
 
     `part` is what the model read of the day. A refusal's detail is worded for the model too, which reads it on a retry.
     """
+    if (refusal := _REFUSAL.match(summary)) and refusal[0] not in day.text and len(prose.split(summary)) == 1:
+        raise NoMemory("declined", "it is a refusal, not a summary")
     if garbling := _garbling(summary, instructions, day):
         raise NoMemory("unparseable", garbling)
     language = day.language_for(summary)

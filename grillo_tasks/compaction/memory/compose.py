@@ -8,9 +8,8 @@ from grillo_tasks.compaction.memory import parts, prose
 from grillo_tasks.compaction.memory.checks import LONGEST_FAULT
 from grillo_tasks.compaction.memory.day import Entry, Memory, NoMemory, source_chars
 from grillo_tasks.compaction.memory.evidence import Evidence
-from grillo_tasks.compaction.memory.language import Language
 from grillo_tasks.compaction.memory.passages import Line, lines, thinking
-from grillo_tasks.compaction.memory.quotes import quote
+from grillo_tasks.compaction.memory.quotes import Quotes, quote
 from grillo_tasks.compaction.memory.summary import CORRECTION, Ask, Request, Summary, summarise
 from grillo_tasks.cortex import budget
 from grillo_tasks.cortex.errors import Misconfigured
@@ -44,17 +43,17 @@ def make_memory(entries: Sequence[Entry], ask: Ask, *, author: str) -> Memory:
 
     evidence = Evidence(entries, author)
     summary, summaries = _read(entries, author, room, evidence, ask)
-    summary, quotes = _fill(summary, list(lines(entries, author)), room, evidence.language)
+    summary, quotes = _fill(summary, list(lines(entries, author)), room, evidence)
     if not summary:
         raise NoMemory("no_compression", "no part of the summary fits the caps on a memory")
     tags = Counter(tag for part in summaries for tag in part.tags)
     feelings = Counter(part.feeling for part in summaries if part.feeling)
     return Memory(
-        content=heading + summary + quotes,
+        content=heading + summary + quotes.text,
         summary=summary,
         tags=[tag for tag, _ in tags.most_common(_MOST_TAGS)],
         feeling=max(feelings, key=feelings.__getitem__, default=""),
-        confidence=min(part.confidence for part in summaries),
+        confidence=0.0 if quotes.lost_doses else min(part.confidence for part in summaries),
         source_chars=size,
     )
 
@@ -63,14 +62,12 @@ def _read(entries: Sequence[Entry], author: str, room: int, evidence: Evidence, 
     """The summary of the whole day, and the reply to each of its parts."""
     text, headings = parts.transcript(entries)
     request = _request(author, room // 2, text)
-    # The retry's prompt must fit too, and the words that it names may be in a script that costs more tokens.
-    fixed = request.system + CORRECTION, "字" * (LONGEST_FAULT // 4) + "x" * LONGEST_FAULT
-    window = budget.room(*fixed, reply_tokens=request.max_tokens)
-    if window < 64:
-        raise Misconfigured("GRILLO_CORTEX_CONTEXT_TOKENS: leaves no room for a diary day beside the prompt")
-    pieces = parts.split(text, headings, window)
-    if len(pieces) > 1:
-        request = _request(author, int(room * _LONG_DAY_SHARE) // len(pieces), text)
+    window, total = _window(request), budget.tokens(text)
+    pieces = [text]
+    if total > window:
+        # A part's summary is shorter than a whole day's, which leaves more of the window for the part itself.
+        request = _request(author, int(room * _LONG_DAY_SHARE) // -(-total // window), text)
+        pieces = parts.split(text, headings, total, _window(request))
     summaries = [summarise(piece, request, evidence, ask) for piece in pieces]
     if sum(map(len, {part.text for part in summaries})) >= evidence.size:
         raise NoMemory("no_compression", "the summaries of its parts are no shorter than the day")
@@ -80,14 +77,30 @@ def _read(entries: Sequence[Entry], author: str, room: int, evidence: Evidence, 
     return _joined(gist, summaries, room), summaries
 
 
-def _fill(summary: str, said: list[Line], room: int, language: Language) -> tuple[str, str]:
+def _window(request: Request) -> int:
+    """The tokens of diary that one call can hold."""
+    # The retry's prompt must fit too, and the words that it names may be in a script that costs more tokens.
+    fixed = request.system + CORRECTION, "字" * (LONGEST_FAULT // 4) + "x" * LONGEST_FAULT
+    window = budget.room(*fixed, reply_tokens=request.max_tokens)
+    if window < 64:
+        raise Misconfigured("GRILLO_CORTEX_CONTEXT_TOKENS: leaves no room for a diary day beside the prompt")
+    return window
+
+
+def _fill(summary: str, said: list[Line], room: int, evidence: Evidence) -> tuple[str, Quotes]:
     """The summary and the quotes. A summary loses its end only to fit, or to let in names and numbers that it lacks."""
-    options = [summary] if len(summary) <= room else []
+    filled: dict[str, Quotes] = {}
+
+    def fill(option: str) -> None:
+        if option and option not in filled and len(option) <= room:
+            filled[option] = quote(said, option, room - len(option), evidence.language, evidence.author)
+
+    fill(summary)
     if len(summary) > room * 3 // 4:
-        options.append(prose.shorten(summary, room * 3 // 5, room))
-    filled = [(option, quote(said, option, room - len(option), language)) for option in dict.fromkeys(options)]
-    summary, quotes = min(filled, key=lambda pair: pair[1].lost)
-    return summary, quotes.text
+        fill(prose.shorten(summary, room * 3 // 5, room))
+    if all(quotes.lost_doses for quotes in filled.values()):
+        fill(prose.shorten(summary, room // 4, room))
+    return min(filled.items(), key=lambda pair: (pair[1].lost_doses, pair[1].lost), default=("", Quotes("", 0, 0)))
 
 
 def _whole(entries: Sequence[Entry], author: str) -> str:

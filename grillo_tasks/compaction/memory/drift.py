@@ -7,7 +7,7 @@ from rapidfuzz import fuzz, process
 from grillo_tasks.compaction.memory import calendar, prose
 from grillo_tasks.compaction.memory.evidence import Evidence
 from grillo_tasks.compaction.memory.language import Language
-from grillo_tasks.compaction.memory.words import NEGATION, words
+from grillo_tasks.compaction.memory.words import NEGATIONS, words
 
 _SWAPS = ({"he", "she"}, {"him", "her"}, {"his", "her"})
 _PRONOUNS = ("he", "she", "they", "his", "her", "their", "we", "er", "sie")
@@ -19,7 +19,7 @@ def twists(summary: str, day: Evidence, language: Language) -> bool:
     for sentence in _reworded(summary, day):
         if match := process.extractOne(sentence, day.sentences.keys(), scorer=fuzz.ratio, score_cutoff=80):
             ours, theirs = words(sentence.lower()), words(match[0].lower())
-            if bool(NEGATION.search(sentence)) != bool(NEGATION.search(match[0])):
+            if NEGATIONS.isdisjoint(ours) != NEGATIONS.isdisjoint(theirs):
                 if _telling(ours, language) == _telling(theirs, language):
                     return True
             elif len(ours) == len(theirs):

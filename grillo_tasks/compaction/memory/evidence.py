@@ -96,7 +96,10 @@ class Evidence:
 
     @cached_property
     def figures(self) -> Figures:
-        return Figures(self.text, self.folded, self.days, self.language.code)
+        return Figures(self.text, self.folded, self.days, self.language.code, self._count_names)
+
+    def _count_names(self) -> int:
+        return sum(self.language.term(word).name_opening == 1 for word in self.written)
 
     @cached_property
     def listed(self) -> bool:
@@ -106,4 +109,4 @@ class Evidence:
     @cached_property
     def days(self) -> list[datetime]:
         """The dates that a summary may name."""
-        return calendar.days_meant(self.times, self.text)
+        return calendar.days_meant(self.times, self.text, self.folded)

@@ -20,6 +20,8 @@ _PANEL = ("en", "de", "fr", "it", "nl", "sv", "pl", "fi", "tr", "id", "es")
 _ENGLISH_ENDINGS = ("ing", "ed", "ly", "tion", "ions", "ness", "ful", "ous", "ments", "ies")
 _GERMAN_ENDINGS = ("ung", "ungen", "heit", "keit", "schaft", "tion")
 _SHORTHAND = re.compile("[B-DF-HJ-NP-TV-Z][b-df-hj-np-tv-xz]+")
+_WEAK_NAME = 0.3
+"""What "Friday" or "AI" counts for."""
 RAREST = 3.0
 """The lists end at this Zipf frequency: once in a million words."""
 
@@ -97,7 +99,7 @@ class Language:
                 return median >= self.zipf[word] - 1
             if english.get(word, 0) > max(median, RAREST) + 1.3 or (len(word) > 4 and f"{word}ing" in english):
                 return False  # A loan from English, such as "Job" or "Stress".
-            if self.capitalises_nouns and len(seen) >= 3 and len(word) > 5 and not self._declines(word):
+            if self.capitalises_nouns and len(seen) >= 3 and len(word) > 5 and not self.declines(word):
                 return True
             return median >= self.zipf[word] - 1.7 and not {f"{word}en", f"{word}e"} <= self.zipf.keys()
 
@@ -115,16 +117,16 @@ class Language:
         # Compounds and inflections are too many for any list.
         for cut in range(3, min(len(word), 30)):
             head, tail = word[:cut], word[cut:]
-            if self._ordinary(head) and (len(tail) <= 2 < cut - 2 or len(head) > 5 or tail.lstrip("s") in self.zipf):
+            if self.is_ordinary(head) and (len(tail) <= 2 < cut - 2 or len(head) > 5 or tail.lstrip("s") in self.zipf):
                 return False
-            if len(tail) > 4 and self._ordinary(tail):
+            if len(tail) > 4 and self.is_ordinary(tail):
                 return False
         return not word.endswith(_GERMAN_ENDINGS)
 
-    def _ordinary(self, word: str) -> bool:
+    def is_ordinary(self, word: str) -> bool:
         return word in self.zipf and word not in self.names
 
-    def _declines(self, word: str) -> bool:
+    def declines(self, word: str) -> bool:
         """Whether a German word has the other forms that a common noun has, and a name has not."""
         forms = [word + ending for ending in ("e", "en", "n", "es", "ig", "lich")]
         if word.endswith(("e", "en")):
@@ -140,8 +142,35 @@ class Language:
             if _SHORTHAND.fullmatch(word):
                 inside = opening = 0.0
             elif self.capitalises_nouns:
-                inside = opening = opening or (0.0 if self._declines(folded) else 0.7)
+                inside = opening = opening or (0.0 if self.declines(folded) else 0.7)
+        elif "ァ" <= word[0] <= "ヺ" and rarity > 2 and len(word) > 1:  # Katakana, and no everyday loan.
+            inside = opening = 0.7
+        if inside and (calendar.is_name(folded, self.code) or (len(word) == 2 and word.isupper())):
+            inside, opening = _WEAK_NAME, min(opening, _WEAK_NAME)
         return Term(stem(word), rarity, inside, opening)
+
+
+@loaded_once()
+def _long_list(code: str) -> str:
+    """Words down to once in a hundred million, a line each. As one string they take a tenth of a set's memory."""
+    buckets = wordfreq.read_cBpack(wordfreq.available_languages("large")[code])
+    return "\n".join(["", *chain.from_iterable(buckets), ""])
+
+
+@lru_cache(maxsize=10_000)
+def ends_compounds(word: str) -> bool:
+    """Whether a German word ends several others, as "Hotel" ends "Luxushotel". Common nouns do, and names hardly."""
+    listed, german = _long_list("de"), language("de")
+    ends = (match.start() for match in re.finditer(f"{re.escape(word.casefold())}\n", listed))
+    heads = (fold(listed[listed.rfind("\n", 0, end) + 1 : end]) for end in ends)
+    stems = ((head, head.removesuffix("s")) for head in heads if len(head) > 4)
+    return sum(any(map(german.is_ordinary, forms)) for forms in stems) >= 2
+
+
+@lru_cache(maxsize=10_000)
+def is_in_english(word: str) -> bool:
+    """Whether English text has this word, however rarely. It has German names, but few German nouns."""
+    return f"\n{word.casefold()}\n" in _long_list("en")
 
 
 @loaded_once(keep=4)

@@ -43,6 +43,9 @@ def spellings(code: str, purpose: FormatPurpose = FormatPurpose.CARDINAL) -> dic
                 *before, last = fold(text).replace("-", " ").split() or [""]
                 if not before or value in _SCALES:
                     table.setdefault(last, value)
+    if cardinal and code == "de":
+        table |= {"hundert": 100, "tausend": 1000}
+        table |= {f"{word}mal": value for word, value in table.items() if value < 100}
     return table
 
 

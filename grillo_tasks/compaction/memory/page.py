@@ -29,8 +29,17 @@ class Page:
         credits = {voice: f"{voice.day if dated else ''} {voice.speaker}".strip() for voice in voices}
         self._credits = {voice: f"\n{credit}: " if credit else "\n" for voice, credit in credits.items()}
 
-    def add(self, span: Span) -> bool:
-        """Quote the span if it fits."""
+    def add(self, span: Span, context: Sequence[Span]) -> bool:
+        """Quote the span with its context, or none of them if they do not all fit."""
+        if not context:
+            return self._add(span)
+        before = self._spans.copy(), self.room
+        if all(map(self._add, (span, *context))):
+            return True
+        self._spans, self.room = before
+        return False
+
+    def _add(self, span: Span) -> bool:
         spans = self._spans
         left = right = bisect_left(spans, span)
         if left and spans[left - 1].line == span.line and spans[left - 1].end >= span.start:

@@ -33,9 +33,8 @@ def transcript(entries: Sequence[Entry]) -> tuple[str, list[tuple[int, str]]]:
     return "\n".join(pieces), headings
 
 
-def split(text: str, headings: list[tuple[int, str]], room: int) -> list[str]:
-    """Parts of about equal size and at most `room` tokens. Each repeats the heading and speaker it goes on with."""
-    total = tokens(text)
+def split(text: str, headings: list[tuple[int, str]], total: int, room: int) -> list[str]:
+    """`total` tokens, in even parts of at most `room`. Each repeats the heading and speaker it goes on with."""
     if total <= room:
         return [text]
     count = -(-total // int(room * 0.9))

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import regex
 
 from grillo_tasks.compaction.memory.day import Entry
-from grillo_tasks.compaction.memory.words import NEGATION
 
 LONGEST_CLAUSE = 110
 _SHORTEST_CLAUSE = 14
@@ -19,13 +18,16 @@ _SHORT_FORM = re.compile(
     r"(?<![\w'’])(?:[^\W\dIk]|[A-Z][b-df-hj-np-tv-xz]{1,3}|Prof|Capt|Col|Gen|Rev|Mme|Sig|Sra|Dott|[dm]r|mrs|vs"
     r"|(?:am|zum|vom|im|de[mnr]) \d\d?)$"
 )
-_CONDITION = re.compile(r"\b(?:if|unless|wenn|falls|si|se|если)\b", re.IGNORECASE)
+CONDITIONS = ("if", "unless", "wenn", "falls", "si", "se", "если")
+_CONDITION = re.compile(rf"(?:{'|'.join(CONDITIONS)})\b", re.IGNORECASE)
 _LEAD_WORDS = 2
 _PREDICATE = re.compile(r"(?:\S+ *){0,3}")
 _NAME = regex.compile(r"\S+ *(?:\p{Lu}\S* *)*")
 # What follows "which" means nothing alone, and what comes before "unless" means something else.
+# It opens with one set of marks, which the engine scans for several times faster than for alternatives.
 _PAUSE = re.compile(
-    r",\s++(?!(?:which|whom?|where|unless|if|wenn|falls)\b)|[;:،]\s+|[、，；]|\s[-–]\s+|\s?[—―]+\s*|\s(?=\()|(?<=\))\s"
+    r"[,;:،、，；—―\-–()](?:(?<=,)\s++(?!(?:which|whom?|where|unless|if|wenn|falls)\b)|(?<=[;:،])\s+|(?<=[、，；])"
+    r"|(?<=\s[-–])\s+|(?<=[—―])[—―]*\s*|(?<=\))\s|(?<=\s\())"
 )
 
 
@@ -94,7 +96,8 @@ def _goes_on(text: str, stop: int) -> bool:
 
 def clauses(text: str, start: int, end: int, longest: int = LONGEST_CLAUSE) -> Iterator[tuple[int, int]]:
     """Spans that cover one sentence, cut at its pauses, and between words where it runs on without one."""
-    pauses = [pause.end() for pause in _PAUSE.finditer(text, start, max(start, end - _SHORTEST_CLAUSE // 2))]
+    marks = _PAUSE.finditer(text, start, max(start, end - _SHORTEST_CLAUSE // 2))
+    pauses = [mark.start() if mark[0] == "(" else mark.end() for mark in marks]
     if pauses and _CONDITION.match(text, start):
         del pauses[0]
     for pause in (*pauses, end):
@@ -127,10 +130,9 @@ def _gap(text: str, start: int, limit: int) -> int:
     return cut if cut > earliest + 1 else limit
 
 
-def phrases(text: str, start: int, end: int, names: list[str]) -> Iterator[tuple[int, int]]:
+def phrases(text: str, start: int, end: int, names: list[str], pronouns: frozenset[str]) -> Iterator[tuple[int, int]]:
     """In a long clause, each of these names with the words next to it, for when the clause will not fit."""
-    # "I never went to Paris" must not become "…went to Paris".
-    if end - start <= 30 or NEGATION.search(text, start, end) or _CONDITION.search(text, start, end):
+    if end - start <= 30:
         return
     reached = start
     for name in names:
@@ -140,8 +142,10 @@ def phrases(text: str, start: int, end: int, names: list[str]) -> Iterator[tuple
             # After a long word, not an "at" or a "with", the name is likely a subject, and wants its verb.
             if at == start or " " not in text[max(at - 6, start) : at - 1]:
                 reached = rest.end() if (rest := _PREDICATE.match(text, reached, end)) else reached
-            for _ in range(_LEAD_WORDS + 1):
-                first = text.rfind(" ", start, max(first, start))
-            first = max(first + 1, start)
+            for _ in range(_LEAD_WORDS):
+                lead = max(text.rfind(" ", start, max(first - 1, start)) + 1, start)
+                if text[lead:first].strip() in pronouns:  # It would need its antecedent, which may not fit.
+                    break
+                first = lead
             if reached - first < end - start - 8:
                 yield first, reached

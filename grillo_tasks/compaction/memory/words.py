@@ -14,10 +14,9 @@ _PLAIN = re.compile(r"[^\W_]+")
 _BEYOND_PLAIN = re.compile("[\u0300-\u036f\u0483-\u1dff\u2e80-\ud7ff\uf900-\ufdff\uff00-\uffef\U00020000-\U0003ffff]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 STEM_LETTERS = 5
-NEGATION = re.compile(
-    r"\b(?:not|no|never|nor|cannot|nicht|kein\w*|nie|pas|jamais|non|nunca|não|niet|geen|не|нет)\b|n['’]t\b",
-    re.IGNORECASE,
-)
+_NOT = "not no never nor cannot t nicht kein keine keinen keinem keiner nie pas jamais non nunca não niet geen не нет"
+NEGATIONS = frozenset(_NOT.split())
+"""The "t" is that of "don't"."""
 
 
 def words(text: str) -> list[str]:
