@@ -48,6 +48,8 @@ class Storm:
                     deal = partial(self.outside.dealt[server].append, kind)
                     self.timeline.enter(self.rng.uniform(1, 4), 0, deal)  # One early, before anything can stall.
                     self.spread(count - 1, deal, 0, plan.storm * 0.9)
+            elif kind == "edit_day":  # Early, before dead workers' leases can hold up every day.
+                self.spread(count, partial(self.strike, kind), 0.5, plan.storm / 2)
             else:
                 end = max(plan.storm - PAUSE + 10, 4) if kind == "pause_worker" else plan.storm
                 self.spread(count, partial(self.strike, kind), 2, end)
@@ -178,10 +180,10 @@ class Storm:
         return leased
 
     def edit_day(self):
-        """The host appends to a day while the model reads it."""
-        calls = self.outside.open_calls(self.aim(self.day_calls).name)
-        marks = [call.mark for call in calls if call.mark in self.host.days]
-        return marks and self.host.edit_day(marks[-1])
+        """The host appends to the days that the model is reading. A single one could be in a call that hangs."""
+        self.aim(self.day_calls)
+        marks = {call.mark for call in self.outside.open_calls()} & self.host.days.keys()
+        return sum(map(self.host.edit_day, marks))
 
     def model_outage(self):
         self.aim(self.calls)
