@@ -180,10 +180,15 @@ class Storm:
         return leased
 
     def edit_day(self):
-        """The host appends to the days that the model is reading. A single one could be in a call that hangs."""
-        self.aim(self.day_calls)
-        marks = {call.mark for call in self.outside.open_calls()} & self.host.days.keys()
+        """The host appends to the days that the model is reading, but for those in a call that hangs."""
+        calls = [call for call in self.outside.open_calls() if call.start > time.time() - 2]
+        marks = {call.mark for call in calls} & self.host.days.keys()
+        if not marks and self.outside.slow:
+            self.timeline.enter(0.2, 0, self._edit_day_later)
         return sum(map(self.host.edit_day, marks))
+
+    def _edit_day_later(self):
+        self.landed["edit_day"] += bool(self.edit_day())
 
     def model_outage(self):
         self.aim(self.calls)
