@@ -13,6 +13,7 @@ $(UV):
 
 .venv/.installed: pyproject.toml uv.lock | $(UV)
 	$(UV) sync --locked --inexact --python .tools/bin/python
+	$(BIN)/python -m compileall -q grillo_tasks beat_schedule.py
 	touch $@
 
 run: install
