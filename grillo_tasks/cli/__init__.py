@@ -1,5 +1,7 @@
 """The `grillo` command. Each command imports what it needs when it runs, which keeps `--help` quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -23,6 +25,9 @@ cli.add_typer(store.imports, name="import")
 
 
 def main() -> None:
+    # A command's time is mostly imports, and collecting their objects, then and at exit, is a quarter of it.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         cli(prog_name="grillo")
     except Exception as error:

@@ -64,10 +64,12 @@ def resume(as_json: AsJson = False) -> None:
 
 
 def _set_paused(value: bool, as_json: bool) -> None:
-    from grillo_tasks.operations.status import set_paused
+    from grillo_tasks.store.db import transaction
+    from grillo_tasks.store.schedule import set_paused
 
     connect()
-    set_paused(value)
+    with transaction() as db:
+        set_paused(db, value)
     show({"paused": value}, as_json, lambda _: say(PAUSED if value else "Scheduled runs are on."))
 
 

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from grillo_tasks.compaction import passes
 from grillo_tasks.operations import chats, intake
+from grillo_tasks.operations.forget import forget
 from grillo_tasks.operations.inputs import NewDiary, NewLine
 from grillo_tasks.settings import settings
 from grillo_tasks.store import memories, schedule
@@ -30,7 +31,7 @@ def prepare() -> None:
     with transaction() as db:
         schedule.set_paused(db, True)  # Until the beats have been shown: a tick would take their work.
         for chat in (DIARIST, *sample["chats"]):
-            chats.forget(db, chat)
+            forget(db, chat)
             db.run("DELETE FROM grillo.chats WHERE chat = :chat", chat=chat)
         for chat, story in sample["chats"].items():
             _add_chat(db, chat, story)

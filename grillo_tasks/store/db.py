@@ -67,7 +67,9 @@ class Db:
 
     def lock(self, name: str, *, shared: bool = False) -> None:
         """Wait for a fleet-wide lock, and keep it until the transaction ends."""
-        self.run(f"SELECT pg_advisory_xact_lock{'_shared' * shared}(hashtextextended(:name, 0))", name=f"grillo:{name}")
+        locking = f"pg_advisory_xact_lock{'_shared' * shared}(hashtextextended(:name, 0))"
+        # Whoever takes a lock goes on to ask the time, and this saves the round trip.
+        vars(self).setdefault("now", self.value(f"SELECT clock_timestamp() FROM {locking}", name=f"grillo:{name}"))
 
     @cached_property
     def now(self) -> datetime:

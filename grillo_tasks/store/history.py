@@ -1,7 +1,7 @@
 """A chat's lines: reading them, and adding the bot's own."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 
 from grillo_tasks.store import host
@@ -99,13 +99,16 @@ class History:
 
     def add_own(self, path: str, text: str) -> None:
         # A platform's clock can run a little ahead of ours, and an answer must sort after its question.
-        near = self._read("created_at < :soon", 1, soon=self.db.now + timedelta(minutes=1))
-        at = max([self.db.now, *(line.at for line in near)])
-        row = {"interface_path": path, "sender_id": "self", "sender_name": "self", "message_text": text}
-        while True:  # Two lines of a path cannot share a time.
-            at += timedelta(microseconds=1)
-            if self.db.insert("chat_history_cache", {**row, "created_at": at}, unless_taken=True):
-                return
+        sql = """
+            INSERT INTO chat_history_cache (interface_path, sender_id, sender_name, message_text, created_at)
+            SELECT :path, 'self', 'self', :text, greatest(clock_timestamp(), max(created_at) + :step * interval '1 us')
+            FROM chat_history_cache
+            WHERE interface_path = ANY(:paths) AND created_at BETWEEN :now AND :now + interval '5 minutes'
+            ON CONFLICT DO NOTHING
+        """
+        step = 1
+        while not self.db.run(sql, path=path, text=text, paths=self.paths, now=self.db.now, step=step).rowcount:
+            step += 1  # Two lines of a path cannot share a time.
 
     def _read(self, test: str, count: int, order: str = "DESC", **values: object) -> list[Line]:
         rows = self.db.rows(

@@ -7,6 +7,7 @@ from fastapi.security import HTTPBearer
 
 from grillo_tasks.compaction.clusters import read_tags
 from grillo_tasks.operations import chats, compaction, directory, failures, intake, listings, messages, nightly, status
+from grillo_tasks.operations.forget import forget
 from grillo_tasks.operations.inputs import ChatPath, Name, NewDiary, NewFailure, NewLine, NewMessage
 from grillo_tasks.store import memories
 from grillo_tasks.store.db import transaction
@@ -102,7 +103,7 @@ def change_chat(path: ChatPath, raw: Raw) -> Json:
 def forget_chat(path: ChatPath) -> Json:
     """Delete a chat's history, own diary, memories and records, and leave it muted. This cannot be undone."""
     with transaction() as db:
-        return chats.forget(db, path)
+        return forget(db, path)
 
 
 @router.get("/compaction", response_model=shapes.Compaction)

@@ -58,7 +58,7 @@ def far_apart(one: str, other: str) -> bool:
     return fewer >= 4 and len(ours & theirs) <= SHARED * fewer
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=1024)
 def _stems(text: str) -> frozenset[str]:
     return frozenset(word[:4] for word in _WORD.findall(text.lower()) if len(word) > 2 and word not in _ENGLISH)
 

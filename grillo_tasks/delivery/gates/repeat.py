@@ -79,5 +79,5 @@ def _prepare(text: str) -> _Line:
 
 
 # A chat's lines come back at each check. Long ones get a small cache of their own, to bound the memory.
-_usual = lru_cache(maxsize=512)(_prepare)
+_usual = lru_cache(maxsize=1024)(_prepare)
 _long = lru_cache(maxsize=32)(_prepare)
