@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from grillo_tasks.operations.chats import forget
+from grillo_tasks.operations.forget import forget
 from grillo_tasks.store.db import transaction
 from tests.support.platforms import Discord, Matrix
 from tests.support.synth import JSONB_DIARY, JSONB_ELSEWHERE, OLD, beside_synth
