@@ -18,14 +18,19 @@ _UNFOLDED = """
 """
 
 
-def fold() -> int:
-    """Gives the number of diary rows made. A line is folded once, so a late one makes another row for its day."""
+def fold(only: list[str] | None = None) -> int:
+    """Fold all paths, or `only` these. Gives the rows made. A late line makes another row for its day."""
     s = settings()
     with transaction() as db:
         if not host.of(db).own or not s.compact_enabled or s.forbids("write_memory"):
             return 0
         midnight = datetime.combine(diary.today(db), time(), host.of(db).zone)
-        waiting = db.rows(f"SELECT interface_path, count(*) FROM {_UNFOLDED} GROUP BY 1", midnight=midnight)
+        waiting = db.rows(
+            f"SELECT interface_path, count(*) FROM {_UNFOLDED} AND (:all OR interface_path = ANY(:only)) GROUP BY 1",
+            midnight=midnight,
+            all=only is None,
+            only=only or [],
+        )
     # A batch ends between chats, so that a chat's alias paths give one row a day.
     batches: list[list[str]] = []
     lines, last_chat = BATCH_LINES, None

@@ -39,7 +39,7 @@ def import_chat(file: Path) -> dict[str, int]:
     with transaction() as db:
         db.run("SET LOCAL idle_in_transaction_session_timeout = '10min'")  # Millions of lines take a while to place.
         added = intake.add_lines(db, lines)
-    fold()
+    fold(list({line.interface_path for line in lines}))
     return intake.counts(len(lines), added)
 
 
