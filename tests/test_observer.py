@@ -7,7 +7,7 @@ import pytest
 from grillo_tasks.store import chats
 from grillo_tasks.store.db import transaction
 from tests.support.platforms import BadRequest
-from tests.support.world import ago, answer, zone_at
+from tests.support.world import ago, answer, transcript, zone_at
 
 DM, GROUP = "telegram_bot/700", "telegram_bot/-100700"
 
@@ -132,7 +132,7 @@ def test_a_secret_of_one_chat_is_in_no_other_prompt(grillo):
             "memories", created_at=ago(days=3), content=f"Seedlings and {word}.", scope=scope, source="compaction"
         )
     grillo.run("observe")
-    heard = {call.user.rpartition(" in ")[2].strip("?\n"): call.prompt for call in grillo.model.calls}
+    heard = {transcript(call)[-1].rpartition(" in ")[2].strip("?"): call.prompt for call in grillo.model.calls}
     words = {
         chat: [word for word in ("xylophone", "marzipan", "quokka") if word in text] for chat, text in heard.items()
     }
@@ -206,7 +206,7 @@ def test_the_prompt_has_the_persona_local_time_speakers_ages_and_what_is_answere
     (call,) = grillo.model.calls
     assert call.system.startswith("You are Iris. You keep bees.") and "language of the chat" in call.system
     assert call.keys == ["message"] and "(Asia/Tokyo)" in call.user
-    assert call.user.strip().splitlines()[-4:] == [
+    assert transcript(call)[-4:] == [
         "[30 h ago, answered] Ada: Is it honey season?",
         "[29 h ago] Iris (you): Nearly.",
         "[3 h ago] Ada: Good.",
@@ -225,7 +225,7 @@ def test_a_prompt_fits_the_window_and_keeps_the_newest_line(grillo, text):
     grillo.insert("memories", created_at=ago(days=3), content=text, scope=DM)
     grillo.run("observe")
     (call,) = grillo.model.calls
-    assert tokens(call.prompt) + 600 < 4096 and call.user.strip().endswith("The newest line.")
+    assert tokens(call.prompt) + 600 < 4096 and transcript(call)[-1].endswith("The newest line.")
 
 
 def test_lines_are_context_only_while_a_chat_is_live_and_answered(grillo):

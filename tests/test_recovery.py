@@ -8,7 +8,7 @@ from grillo_tasks.operations import failures
 from grillo_tasks.operations.inputs import NewFailure
 from tests.support.model import Response
 from tests.support.platforms import RateLimit, TakeAndDrop
-from tests.support.world import answer, wait_for, zone_at
+from tests.support.world import answer, transcript, wait_for, zone_at
 
 DM = "telegram_bot/700"
 
@@ -35,7 +35,7 @@ def test_a_failed_turn_gets_one_real_reply_and_its_row_is_marked(grillo):
     assert grillo.json("recover")["outcomes"] == {"recovered": 1}
     assert grillo.run("recover")["note"] == "no new failure"
     (call,) = grillo.model.calls
-    assert call.user.strip().endswith("] Ada: When does the ferry leave?") and "BROKEN" not in call.prompt
+    assert transcript(call)[-1].endswith("] Ada: When does the ferry leave?") and "BROKEN" not in call.prompt
     assert [message.text for message in grillo.telegram.messages] == ["At nine."]
     assert marks(grillo) == [{"engine": "x", "processed_by_recovery": True, "grillo_outcome": "recovered"}]
 

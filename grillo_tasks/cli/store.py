@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from grillo_tasks.cli.common import AsJson, clock, connect, counted, find_store, say, show
+from grillo_tasks.cli.common import AsJson, clock, connect, find_store, say, show
 
 PAUSED = "Scheduled runs are paused. Manual runs still work; `grillo resume` starts the schedule."
 
@@ -40,7 +40,7 @@ def _print_status(state: dict[str, Any]) -> None:
         last = f"{clock(run['started_at'])} (run {run['id']}: {_how_it_went(run)})" if run else "never"
         next_run = clock(beat["next_run_at"]) if beat["next_run_at"] else "paused" if beat["enabled"] else "disabled"
         say(f"{name:<11} last {last}\n{'':<11} next {next_run}")
-    say(f"Backlog: {counted(state['backlog'])}." + f" {state['proposed']} await approval." * bool(state["proposed"]))
+    say(f"Backlog: {_tally(state['backlog'])}." + f" {state['proposed']} await approval." * bool(state["proposed"]))
     for problem in state["problems"]:
         say(f"Problem: {problem}.")
 
@@ -50,7 +50,11 @@ def _how_it_went(run: dict[str, Any]) -> str:
         return "running"
     summary = run["summary"]
     counts = {key: summary.get(key, 0) for key in ("drafts", "failures", "persisted", "left_unchanged", "errors")}
-    return "dry run, " * bool(run["dry_run"]) + str(run["error"] or summary.get("note") or counted(counts))
+    return "dry run, " * bool(run["dry_run"]) + str(run["error"] or summary.get("note") or _tally(counts))
+
+
+def _tally(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count}" for name, count in counts.items() if count) or "none"
 
 
 def pause(as_json: AsJson = False) -> None:

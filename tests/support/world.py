@@ -53,6 +53,11 @@ def answer(call):
     return memory() if "summary" in call.keys else {"message": next(_TOPICS)}
 
 
+def transcript(call):
+    """The chat's lines in a prompt."""
+    return call.user.partition("oldest line first:\n")[2].rpartition("\n\n")[0].splitlines()
+
+
 def wait_for(condition, timeout=30):
     deadline = time.monotonic() + timeout
     while not (value := condition()):

@@ -85,7 +85,8 @@ def quote(lines: Sequence[Line], summary: str, room: int, language: Language, au
         # Worth only falls as words get covered, so a stale entry needs scoring again only when it reaches the top.
         if heap and -worth * appeal > heap[0][0]:
             heapq.heappush(heap, (-worth * appeal, index))
-        elif page.add(span, context):
+        # What the summary has just said word for word needs no saying again.
+        elif page.add(span, tuple(c for c in context if not summary.endswith(lines[c.line].text[c.start : c.end]))):
             known.update(terms)
     text = page.text()
     lost = {term: worth for choice in choices for term, worth in choice.terms.items() if worth >= NUMBER}
