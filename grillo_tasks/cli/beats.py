@@ -1,7 +1,6 @@
 """Commands that run a beat on the workers, or undo one."""
 
 import time
-from collections import Counter
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -95,7 +94,6 @@ def run_recovery(dry_run: bool = False) -> Summary:
 
 def _run_chat_beat(task: str, ledger: "Ledger", dry_run: bool) -> Summary:
     from grillo_tasks.operations import beats
-    from grillo_tasks.recovery.marks import wrap_up
     from grillo_tasks.store.db import transaction
     from grillo_tasks.store.owed import OUTBOX
 
@@ -107,6 +105,7 @@ def _run_chat_beat(task: str, ledger: "Ledger", dry_run: bool) -> Summary:
     with progress_bar(ledger.name) as draw:
         while True:
             with transaction() as db:
+                db.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")  # Work moves from one ledger to the other.
                 work, moving = beats.progress(db, ledger, **mine)
                 sends, sending = beats.progress(db, OUTBOX, **mine)
             draw(max(0, work.total() - moving - sending), work.total())
@@ -114,10 +113,8 @@ def _run_chat_beat(task: str, ledger: "Ledger", dry_run: bool) -> Summary:
                 break
             beats.require_workers(*queues)
             time.sleep(beats.POLL)
-    wrap_up()  # The worker does too, but a moment after the send.
     with transaction() as db:
-        outcomes: Counter[str] = beats.progress(db, ledger, **mine)[0]
-        return summary | {"outcomes": outcomes, "sends": sends, "results": beats.written(db, ledger, summary["run_id"])}
+        return summary | {"outcomes": work, "sends": sends, "results": beats.written(db, ledger, summary["run_id"])}
 
 
 def run_compaction(dry_run: bool = False, cycles: int | None = None, **only: object) -> Summary:

@@ -11,13 +11,17 @@ from grillo_tasks.app import app
 from grillo_tasks.settings import GrilloError
 from grillo_tasks.store import holds
 from grillo_tasks.store.db import Db
-from grillo_tasks.store.owed import Ledger
+from grillo_tasks.store.owed import DRAFTS, OUTBOX, REPLIES, Ledger
 from grillo_tasks.store.runs import Summary
 
 POLL = 0.02
 PATIENCE = 600
 """Seconds to wait for an entry task, which Redis may have lost."""
 LISTED = 100
+
+_BEING_MARKED = """
+    NOT marked AND coalesce(settled_at, (SELECT settled_at FROM grillo.outbox WHERE reply_id = replies.id)) IS NOT NULL
+"""
 
 
 class NoWorker(GrilloError):
@@ -50,11 +54,12 @@ def call(task: str, *queues: str, **arguments: object) -> Summary:
 def progress(db: Db, ledger: Ledger, where: str, **values: object) -> tuple[Counter[str], int]:
     """The statuses of a ledger's matching rows, and how many are moving: not settled, nor in a long wait."""
     hold = holds.current(db, [holds.CORTEX])
-    stalled = ledger.name != "outbox" and bool(hold and (hold.strikes > 1 or hold.wait > 3))
+    stalled = ledger is not OUTBOX and bool(hold and (hold.strikes > 1 or hold.wait > 3))
     rows = db.rows(
         f"""
         SELECT status, count(*) AS count, count(*) FILTER (
             WHERE settled_at IS NULL AND (running OR due_at < now() + interval '3 s' AND NOT :stalled)
+            OR {_BEING_MARKED if ledger is REPLIES else "false"}
         ) AS moving
         FROM grillo.{ledger.name} WHERE {where} GROUP BY status
         """,
@@ -66,7 +71,7 @@ def progress(db: Db, ledger: Ledger, where: str, **values: object) -> tuple[Coun
 
 def written(db: Db, ledger: Ledger, run_id: int) -> list[dict[str, Any]]:
     """The first of a run's drafts or owed replies, each with its outcome and its message."""
-    link = "draft_id" if ledger.name == "drafts" else "reply_id"
+    link = "draft_id" if ledger is DRAFTS else "reply_id"
     rows = db.rows(
         f"""
         SELECT work.chat, message.text, message.id AS message_id,
