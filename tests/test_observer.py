@@ -286,6 +286,7 @@ def test_a_refused_send_counts_for_nothing_and_its_text_may_go_later(grillo):
         ("[3 h ago] Ada: I planted the seedlings today.", []),
         ("Write one to three sentences, in the language of the chat.", []),
         ("Answer in JSON with one key", []),
+        ("{{}} {% timeZone=UTC+1%}", []),
     ],
 )
 def test_the_prompts_own_marks_never_reach_the_chat(grillo, written, sent):

@@ -9,7 +9,7 @@ from grillo_tasks.cli.summaries import Summary
 from grillo_tasks.embedded import sample
 from grillo_tasks.operations.status import set_paused
 
-TRIES = 4
+TRIES = 8
 """The sample's own model is tiny, and now and then writes nothing fit to send. Each try is shown."""
 
 

@@ -112,6 +112,7 @@ def _unclean(text: str, echoes: set[str]) -> bool:
     bare = _bare(prose)
     return bool(
         _PLACEHOLDER.fullmatch(text)
+        or text.startswith(("{", "}", "]", ","))  # Scraps of JSON or of a template.
         or re.search(_AGE, prose)
         or (_DEBRIS.search(prose) and "{" not in prose)
         # JSON inside a sentence is being talked about. At the end, it is the model's own.
