@@ -51,7 +51,7 @@ def think(text: str) -> str:
 def main() -> None:
     server = HTTPServer(("127.0.0.1", urlsplit(os.environ["GRILLO_WEBHOOK_URL"]).port or 80), Receiver)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    for text in map(str.strip, sys.stdin):
+    for text in filter(None, map(str.strip, sys.stdin)):
         post("/lines", sender_id="you", text=text, id=uuid.uuid4().hex)
         try:
             answer = think(text)

@@ -393,3 +393,14 @@ def test_a_zone_whose_name_is_also_an_abbreviation_keeps_its_summer_time(grillo)
     grillo.set(timezone="CET")
     grillo.diary("Just after midnight.", created_at=datetime(2026, 7, 1, 22, 30, tzinfo=UTC))
     assert [(r["day"], r["status"]) for r in grillo.run("compact_now")["results"]] == [("2026-07-02", "persisted")]
+
+
+@pytest.mark.parametrize("owner", [[], ["--chat", "local/a"]])
+def test_asking_for_a_restored_day_leaves_other_owners_memories_of_it_alone(grillo, owner):
+    grillo.diary()
+    grillo.diary(chat="local/a")
+    grillo.run("compact_now")
+    grillo.command("restore", day(5), *owner)
+    (kept,) = tables(grillo)["memories"]
+    assert grillo.json("compact", "--day", day(5))["persisted"] == 1
+    assert kept in tables(grillo)["memories"] and counts(grillo) == [0, 2, 2, 2]

@@ -26,6 +26,8 @@ def why(chat: Chat, as_json: AsJson = False) -> None:
 
 def print_why(chat: dict[str, Any]) -> None:
     say(f"{chat['interface_path']}: {verdict_text(chat)}")
+    if "last_human_at" in chat and not (chat["last_human_at"] or chat["last_own_at"]):
+        say("  Grillo has no line of this chat: check the path.")
     for line in chat.get("lines", ()):
         role = {"own": "the bot", "target": "reply target", "context": "context, not a reply target"}[line["role"]]
         notes = role + ", answered" * line["answered"] + ", the cause" * line["cause"]

@@ -12,7 +12,7 @@ from grillo_tasks.compaction.plan import plan
 from grillo_tasks.compaction.report import report
 from grillo_tasks.logs import describe
 from grillo_tasks.settings import GrilloError, settings
-from grillo_tasks.store import holds, runs
+from grillo_tasks.store import holds, host, runs
 from grillo_tasks.store.db import OUTAGES, Db, Row, transaction
 from grillo_tasks.store.owed import DAYS
 
@@ -51,12 +51,19 @@ def start(
                 found = {"archive_unreadable": True}
             else:
                 if day and not dry_run:
-                    restore.reopen(db, day, chat)
+                    _reopen(db, day, chat)
                 found = {"cycles": cycles, "skipped_covered": diary.preview(db)["covered"]}
                 plan(db, run_id, cycles, day, chat)
             sql = "UPDATE grillo.runs SET summary = :found, error = :error WHERE id = :id"
             db.run(sql, id=run_id, found=json.dumps(found), error=error and f"stood down: {error}")
     return run_id
+
+
+def _reopen(db: Db, day: date, chat: str | None) -> None:
+    """Without a chat, the day is wanted of the owners who have raw rows of it. Only if none has, of every owner."""
+    sql = f"SELECT DISTINCT chat FROM {diary.rows(db)} WHERE day = :day AND NOT covered"
+    for owner in [chat] if chat else db.column(sql, day=day, zone=host.of(db).zone.key) or [None]:
+        restore.reopen(db, day, owner)
 
 
 def _unreadable(db: Db) -> str | None:

@@ -16,7 +16,7 @@ from grillo_tasks import cli, locks
 from grillo_tasks.app import app
 from grillo_tasks.settings import QUEUES, settings
 from grillo_tasks.store import host, schedule
-from grillo_tasks.store.db import transaction
+from grillo_tasks.store.db import persistently, transaction
 from grillo_tasks.store.migrate import SQL, migrate
 from grillo_tasks.store.owed import LEDGERS
 
@@ -112,7 +112,8 @@ class World:
 
     def rebuild(self, host_sql=None, *, migrated=True):
         """Start from an empty database. With `host_sql`, from SyntH's tables as that SQL leaves them."""
-        self.sql("DROP SCHEMA IF EXISTS grillo, public CASCADE; CREATE SCHEMA public")
+        # The last test's waking sweep can still come, and deadlock with this.
+        persistently(lambda db: db.run("DROP SCHEMA IF EXISTS grillo, public CASCADE; CREATE SCHEMA public").close())
         if host_sql is not None:
             with transaction() as db:
                 db.connection.connection.cursor().execute((SQL / "host.sql").read_text() + host_sql)
