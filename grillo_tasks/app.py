@@ -50,9 +50,9 @@ def _configuration() -> dict[str, Any]:
         "worker_send_task_events": True,
         "beat_scheduler": "beat_schedule:RedBeatScheduler",
         "beat_schedule": schedule(settings()),
-        # A standby beat takes over within the lock's 15 s, plus one 3 s loop.
+        # A standby beat takes over within the lock's 12 s, plus one 3 s loop.
         "beat_max_loop_interval": 3,
-        "redbeat_lock_timeout": 15,
+        "redbeat_lock_timeout": 12,
     }
 
 

@@ -8,7 +8,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 
 import redis
@@ -101,15 +101,16 @@ def claim(name: str) -> Iterator[bool]:
 
 
 @contextmanager
-def slot(name: str, limit: int) -> Iterator[None]:
-    """Hold one of `limit` fleet-wide slots, waiting for a free one."""
+def slot(name: str, limit: int, *, wait: bool = True) -> Iterator[None]:
+    """Hold one of `limit` fleet-wide slots. Without `wait`, one that cannot be had now is taken at a renewal."""
     holders, freed, token = f"grillo:slots:{name}", f"grillo:freed:{name}", uuid.uuid4().hex
 
     def take() -> bool:
         return bool(_script(_TAKE_SLOT)([holders], [token, limit, LEASE], client()))
 
-    while not take():
-        client().blpop([freed], timeout=1)  # A dead holder rings no bell, so look again each second.
+    with nullcontext() if wait else suppress(redis.RedisError):
+        while not take() and wait:
+            client().blpop([freed], timeout=1)  # A dead holder rings no bell, so look again each second.
     try:
         with renewed(take):
             yield
@@ -119,8 +120,8 @@ def slot(name: str, limit: int) -> Iterator[None]:
 
 
 def serving(queue: str) -> AbstractContextManager[None]:
-    """Count as a worker of this queue."""
-    return slot(f"workers:{queue}", 10**6)
+    """Count as a worker of this queue, also if Redis is restarting just now."""
+    return slot(f"workers:{queue}", 10**6, wait=False)
 
 
 def workers(queue: str) -> int:

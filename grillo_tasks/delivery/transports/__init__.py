@@ -10,6 +10,8 @@ from grillo_tasks.settings import settings
 
 _PLATFORMS: tuple[Platform, ...] = (Telegram(), Discord(), Matrix(), Webhook())
 _BY_PREFIX = {prefix: platform for platform in _PLATFORMS for prefix in platform.prefixes}
+SWITCHES = {prefix: platform.switch for prefix, platform in _BY_PREFIX.items()}
+"""The setting that turns each path prefix on."""
 
 
 def transport_for(path: str) -> Transport | None:

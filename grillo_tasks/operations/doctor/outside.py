@@ -9,19 +9,12 @@ from grillo_tasks.cortex import client
 from grillo_tasks.cortex.errors import Unavailable, Unusable
 from grillo_tasks.cortex.replies import Reply, Text
 from grillo_tasks.delivery.gates import meaning
-from grillo_tasks.delivery.transports import check_transports
+from grillo_tasks.delivery.transports import SWITCHES, check_transports
 from grillo_tasks.operations.doctor.finding import Finding
 from grillo_tasks.settings import settings
 from grillo_tasks.store.db import transaction
 
 MIN_TOKEN_CHARS = 16
-_SWITCHES = {
-    "telegram_bot": "telegram_token",
-    "discord_bot": "discord_token",
-    "matrix": "matrix_token",
-    "matrix_chat": "matrix_token",
-    "webhook": "webhook_url",
-}
 _NEW_TOKEN = "use the output of `openssl rand -hex 32`"
 
 
@@ -68,7 +61,7 @@ def chats_with_no_transport() -> Iterator[Finding]:
             """,
             window=timedelta(days=s.observer_activity_window_days),
         ):
-            if (switch := _SWITCHES.get(prefix)) and not getattr(s, switch):
+            if (switch := SWITCHES.get(prefix)) and not getattr(s, switch):
                 unserved[f"GRILLO_{switch.upper()}"] += count
     for key, count in sorted(unserved.items()):
         yield Finding("chats", "note", f"{key} is not set, which leaves active paths unroutable: {count}")
