@@ -187,8 +187,7 @@ def _check_at_start(**_: object) -> None:
     try:
         locks.check_redis()
         check_store()
-        gated = {ROUTES["grillo.reach_out"], ROUTES["grillo.deliver"]} & app.amqp.queues.consume_from.keys()
-        if gated and settings().dup_meaning_threshold is not None:
+        if {ROUTES["grillo.reach_out"], ROUTES["grillo.deliver"]} & app.amqp.queues.consume_from.keys():
             meaning.load()
     except GrilloError as error:
         raise SystemExit(str(error)) from None

@@ -120,10 +120,11 @@ def _run_chat_beat(task: str, ledger: "Ledger", dry_run: bool) -> Summary:
 def run_compaction(dry_run: bool = False, cycles: int | None = None, **only: object) -> Summary:
     from grillo_tasks.compaction.report import report
     from grillo_tasks.operations import beats, compaction
+    from grillo_tasks.settings import settings
     from grillo_tasks.store.db import transaction
 
     opened = beats.call(
-        "grillo.compact_now", "grillo.memory", dry_run=dry_run, cycles=cycles or _nightly_cycles(), **only
+        "grillo.compact_now", "grillo.memory", dry_run=dry_run, cycles=cycles or settings().compact_cycles, **only
     )
     if not opened["started"]:
         return opened
@@ -138,12 +139,6 @@ def run_compaction(dry_run: bool = False, cycles: int | None = None, **only: obj
                     return compaction.summary(db, run)
             beats.require_workers("grillo.memory")
             time.sleep(4 * beats.POLL)
-
-
-def _nightly_cycles() -> int:
-    from grillo_tasks.settings import settings
-
-    return settings().compact_cycles
 
 
 def _cancel(as_json: bool) -> None:

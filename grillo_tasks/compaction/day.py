@@ -46,8 +46,7 @@ def _compact(job: Job) -> None:
     except NoMemory as refusal:
         return job.end(refusal.outcome, refusal.detail, **size)
     except Misconfigured as error:
-        with transaction() as db:
-            job.settle(db, "model_unavailable", str(error), **size)
+        job.end("model_unavailable", str(error), **size)
         return passes.stop_early(str(error))
     except Unavailable as error:
         if error.asked or day.attempt >= MAX_WAITS:

@@ -63,7 +63,7 @@ class Scene:
         window = settings().cortex_context_tokens
         reply_tokens = min(max_chars, window // 4)
         system = _template(prompt).render(name=self.name, persona=budget.clip(self.persona, window // 4), **values)
-        room = budget.room(system, _CHAT.read_text("utf-8"), reply_tokens=reply_tokens)
+        room = budget.room(system, _source(_CHAT), reply_tokens=reply_tokens)
         recalled = [budget.clip(" ".join(memory.split()), room // (4 * MEMORIES)) for memory in self.memories]
         lines = self._transcript(room - sum(budget.tokens(memory) + 2 for memory in recalled), open_since)
         user = _template(_CHAT).render(
@@ -111,15 +111,18 @@ def _age(seconds: float) -> str:
 
 
 @cache
+def _source(path: Path) -> str:
+    return path.read_text("utf-8")
+
+
+@cache
 def _template(path: Path) -> jinja2.Template:
-    template: jinja2.Template = jinja2.Template(
-        path.read_text("utf-8"), trim_blocks=True, undefined=jinja2.StrictUndefined
-    )
+    template: jinja2.Template = jinja2.Template(_source(path), trim_blocks=True, undefined=jinja2.StrictUndefined)
     return template
 
 
 @cache
 def _labels(path: Path) -> list[str]:
     """A prompt's fixed wording, which a weak model may echo."""
-    lines = (line.partition("{")[0].strip() for line in path.read_text("utf-8").splitlines())
+    lines = (line.partition("{")[0].strip() for line in _source(path).splitlines())
     return [sentence for line in lines if len(line) > 8 for sentence in (line, *line.split(". "))]

@@ -10,10 +10,10 @@ from grillo_tasks.settings import settings
 from grillo_tasks.store import chats, facts, runs
 from grillo_tasks.store.db import Db, transaction
 from grillo_tasks.store.facts import Facts
+from grillo_tasks.store.schedule import OBSERVER_CURSOR
 
 LISTED = 100
 """A summary counts every chat, and names this many: the chosen ones first."""
-CURSOR = "observer_last_run_ts"
 
 
 def observe(*, scheduled: bool = False, dry_run: bool = False) -> runs.Summary:
@@ -21,7 +21,7 @@ def observe(*, scheduled: bool = False, dry_run: bool = False) -> runs.Summary:
     with transaction() as db:
         db.lock("observer")  # Two runs at once would each spend the cap.
         run_id = runs.start(db, "observer", scheduled=scheduled, dry_run=dry_run)
-        rules, cursor = Rules.current(db), db.state(CURSOR) or 0
+        rules, cursor = Rules.current(db), db.state(OBSERVER_CURSOR) or 0
         seen = facts.of_active(db)
         judged = [(chat, rules.verdict(chat)) for chat in seen]
         eligible = [chat for chat, verdict in judged if verdict is ELIGIBLE]
@@ -35,7 +35,7 @@ def observe(*, scheduled: bool = False, dry_run: bool = False) -> runs.Summary:
             chats.hold_off_forgetting(db)
             _owe_drafts(db, run_id, chosen, fresh_after)
             facts.lift_stops(db, seen)
-            db.set_state(CURSOR, rules.now)
+            db.set_state(OBSERVER_CURSOR, rules.now)
         return runs.finish(
             db,
             run_id,

@@ -39,7 +39,7 @@ def status() -> dict[str, Any]:
             "store": "grillo" if host.of(db).own else "synth",
             "paused": schedule.paused(db),
             "beats": {beat: _beat(db, beat) for beat in BEATS},
-            "last_run_ts": db.state("observer_last_run_ts"),
+            "last_run_ts": db.state(schedule.OBSERVER_CURSOR),
             "swept_at": moment(db.state("swept_at") or 0),
             "backlog": {
                 ledger.name: db.value(f"SELECT count(*) FROM grillo.{ledger.name} WHERE settled_at IS NULL")

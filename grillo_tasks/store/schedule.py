@@ -17,6 +17,9 @@ BEATS: dict[Beat, str] = {
 }
 """Each beat's scheduled task."""
 
+OBSERVER_CURSOR = "observer_last_run_ts"
+"""The key in grillo.state of the last real observer run's time."""
+
 
 @dataclass(frozen=True)
 class Slot:
