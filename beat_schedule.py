@@ -31,11 +31,11 @@ class RedBeatScheduler(redbeat.schedulers.RedBeatScheduler):  # type: ignore[mis
     """RedBeat in the host's time zone. Where RedBeat would exit on losing its lock, this one stands by again."""
 
     def __init__(self, app: Any, **options: Any) -> None:
-        from grillo_tasks.locks import check_redis
+        from grillo_tasks.beats.schedule import note_running
+        from grillo_tasks.jobs.locks import check_redis
         from grillo_tasks.store import host
         from grillo_tasks.store.db import transaction
         from grillo_tasks.store.migrate import check_store
-        from grillo_tasks.store.schedule import note_running
 
         try:
             check_redis()

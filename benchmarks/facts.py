@@ -19,9 +19,9 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from grillo_tasks.compaction.memory import Entry, Memory, NoMemory, make_memory, source_chars
 from grillo_tasks.cortex.replies import Reply
 from grillo_tasks.cortex.schema import schema
+from grillo_tasks.memory.summaries import Entry, Memory, NoMemory, make_memory, source_chars
 
 Row = list[str]
 TUNED_ON = ("conv-26", "conv-30", "conv-41")

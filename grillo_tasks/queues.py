@@ -6,13 +6,12 @@ from datetime import UTC, datetime
 
 from celery import states
 
-from grillo_tasks import locks
 from grillo_tasks.app import ROUTES, app
-from grillo_tasks.compaction.report import report, results
+from grillo_tasks.beats.compaction.report import report, results
+from grillo_tasks.jobs import dispatch, holds, locks
+from grillo_tasks.jobs.owed import OUTBOX, Ledger
 from grillo_tasks.settings import SWEEP_INTERVAL
-from grillo_tasks.store import dispatch, holds
 from grillo_tasks.store.db import transaction
-from grillo_tasks.store.owed import OUTBOX, Ledger
 
 
 def pump(*ledgers: Ledger) -> int:

@@ -11,24 +11,25 @@ from typing import Any, ParamSpec
 from celery import current_task, signals, states
 from celery.exceptions import Ignore
 
-from grillo_tasks import locks, queues
+from grillo_tasks import queues
 from grillo_tasks.app import ROUTES, app
-from grillo_tasks.compaction import day, passes
-from grillo_tasks.compaction.fold import fold
+from grillo_tasks.beats import schedule
+from grillo_tasks.beats.compaction import day, passes
+from grillo_tasks.beats.compaction.fold import fold
+from grillo_tasks.beats.observer import reach_out as outreach
+from grillo_tasks.beats.observer import scan as observer
+from grillo_tasks.beats.recovery import marks, reply
+from grillo_tasks.beats.recovery import scan as recovery
+from grillo_tasks.beats.runs import NotStarted, Summary
 from grillo_tasks.delivery import deliver as delivery
 from grillo_tasks.delivery.gates import meaning
+from grillo_tasks.jobs import locks, owed, tallies
+from grillo_tasks.jobs.owed import DAYS, DRAFTS, LEDGERS, OUTBOX, REPLIES, Job
+from grillo_tasks.jobs.prune import prune
 from grillo_tasks.logs import describe
-from grillo_tasks.observer import reach_out as outreach
-from grillo_tasks.observer import scan as observer
-from grillo_tasks.recovery import marks, reply
-from grillo_tasks.recovery import scan as recovery
 from grillo_tasks.settings import GrilloError, settings
-from grillo_tasks.store import owed, schedule, tallies
 from grillo_tasks.store.db import transaction
 from grillo_tasks.store.migrate import check_store
-from grillo_tasks.store.owed import DAYS, DRAFTS, LEDGERS, OUTBOX, REPLIES, Job
-from grillo_tasks.store.prune import prune
-from grillo_tasks.store.runs import NotStarted, Summary
 
 log = logging.getLogger(__name__)
 P = ParamSpec("P")

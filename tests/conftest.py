@@ -44,7 +44,7 @@ def base_environment(postgres, valkey, tmp_path_factory):
 @pytest.fixture(scope="session")
 def celery_session_app(base_environment):
     """Grillo's own app, for pytest-celery's `celery_session_worker`."""
-    from grillo_tasks import locks
+    from grillo_tasks.jobs import locks
     from grillo_tasks.store.db import engine
     from grillo_tasks.tasks import app
 

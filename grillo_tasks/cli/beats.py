@@ -10,7 +10,7 @@ from grillo_tasks.cli import summaries
 from grillo_tasks.cli.common import AsJson, DryRun, chat_path, connect, progress_bar, say, show
 
 if TYPE_CHECKING:
-    from grillo_tasks.store.owed import Ledger
+    from grillo_tasks.jobs.owed import Ledger
 
 Summary = dict[str, Any]
 OfChat = Annotated[
@@ -44,7 +44,7 @@ def compact(
     as_json: AsJson = False,
 ) -> None:
     """Run the nightly compaction now. A dry run calls the model, and shows each memory without writing it."""
-    from grillo_tasks.store.paths import chat_key
+    from grillo_tasks.chats.paths import chat_key
 
     if cancel and (dry_run or cycles or day or chat):
         raise typer.BadParameter("--cancel takes no other option")
@@ -74,9 +74,9 @@ def restore(
 
 
 def run_observer(dry_run: bool = False) -> Summary:
+    from grillo_tasks.jobs.owed import DRAFTS
     from grillo_tasks.operations import chats
     from grillo_tasks.store.db import transaction
-    from grillo_tasks.store.owed import DRAFTS
 
     summary = _run_chat_beat("grillo.observe", DRAFTS, dry_run)
     if dry_run and summary["started"]:
@@ -87,15 +87,15 @@ def run_observer(dry_run: bool = False) -> Summary:
 
 
 def run_recovery(dry_run: bool = False) -> Summary:
-    from grillo_tasks.store.owed import REPLIES
+    from grillo_tasks.jobs.owed import REPLIES
 
     return _run_chat_beat("grillo.recover", REPLIES, dry_run)
 
 
 def _run_chat_beat(task: str, ledger: "Ledger", dry_run: bool) -> Summary:
+    from grillo_tasks.jobs.owed import OUTBOX
     from grillo_tasks.operations import beats
     from grillo_tasks.store.db import transaction
-    from grillo_tasks.store.owed import OUTBOX
 
     queues = () if dry_run else ("grillo.chat", "grillo.delivery")
     summary = beats.call(task, *queues, dry_run=dry_run)
@@ -118,7 +118,7 @@ def _run_chat_beat(task: str, ledger: "Ledger", dry_run: bool) -> Summary:
 
 
 def run_compaction(dry_run: bool = False, cycles: int | None = None, **only: object) -> Summary:
-    from grillo_tasks.compaction.report import report
+    from grillo_tasks.beats.compaction.report import report
     from grillo_tasks.operations import beats, compaction
     from grillo_tasks.settings import settings
     from grillo_tasks.store.db import transaction

@@ -95,10 +95,10 @@ def _decide(message_id: int, approve: bool, as_json: bool) -> None:
 
 
 def _follow(message_id: int, as_json: bool) -> None:
-    from grillo_tasks import locks
+    from grillo_tasks.jobs import locks
+    from grillo_tasks.jobs.owed import OUTBOX
     from grillo_tasks.operations import beats, messages
     from grillo_tasks.store.db import transaction
-    from grillo_tasks.store.owed import OUTBOX
 
     # Earlier messages to its chat count too, since it waits in line behind them.
     ahead = "id <= :id AND chat = (SELECT chat FROM grillo.outbox WHERE id = :id) AND settled_at IS NULL"

@@ -68,8 +68,8 @@ def resume(as_json: AsJson = False) -> None:
 
 
 def _set_paused(value: bool, as_json: bool) -> None:
+    from grillo_tasks.beats.schedule import set_paused
     from grillo_tasks.store.db import transaction
-    from grillo_tasks.store.schedule import set_paused
 
     connect()
     with transaction() as db:

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Literal
 
-from grillo_tasks import locks
 from grillo_tasks.cortex import client
 from grillo_tasks.cortex.errors import Misconfigured, Unavailable, Unusable
 from grillo_tasks.cortex.replies import R
+from grillo_tasks.jobs import holds, locks
+from grillo_tasks.jobs.owed import Job
 from grillo_tasks.settings import settings
-from grillo_tasks.store import holds
 from grillo_tasks.store.db import transaction
-from grillo_tasks.store.owed import Job
 
 
 @contextmanager

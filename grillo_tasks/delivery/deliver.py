@@ -8,17 +8,18 @@ import time
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
+from grillo_tasks.chats import records as chats
+from grillo_tasks.chats.history import History
 from grillo_tasks.delivery.gates import sending
 from grillo_tasks.delivery.gates.sending import Stop
 from grillo_tasks.delivery.record import record
 from grillo_tasks.delivery.transports import transport_for
 from grillo_tasks.delivery.transports.base import NotNow, Part, Refused, SendError, Transport, Unknown
-from grillo_tasks.locks import LEASE
+from grillo_tasks.jobs import holds
+from grillo_tasks.jobs.locks import LEASE
+from grillo_tasks.jobs.owed import Job
 from grillo_tasks.settings import SWEEP_INTERVAL, GrilloError
-from grillo_tasks.store import chats, holds
 from grillo_tasks.store.db import Db, persistently, transaction
-from grillo_tasks.store.history import History
-from grillo_tasks.store.owed import Job
 
 MAX_RETRY_WAIT = 30
 """Seconds between tries while a platform cannot be reached."""

@@ -2,9 +2,9 @@
 
 from datetime import datetime, timedelta
 
+from grillo_tasks.chats.paths import chat_key
+from grillo_tasks.jobs.owed import OUTBOX
 from grillo_tasks.store.db import Db
-from grillo_tasks.store.owed import OUTBOX
-from grillo_tasks.store.paths import chat_key
 
 MESSAGE_LIFE = timedelta(hours=1)
 PROPOSAL_LIFE = timedelta(days=1)

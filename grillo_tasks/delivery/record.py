@@ -5,10 +5,10 @@ import logging
 
 from sqlalchemy.exc import DBAPIError
 
+from grillo_tasks.chats.history import History
 from grillo_tasks.logs import describe
 from grillo_tasks.store import host
 from grillo_tasks.store.db import Db, Row
-from grillo_tasks.store.history import History
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,7 @@
 """Whether a chat can be written to at all."""
 
+from grillo_tasks.chats.facts import Facts
 from grillo_tasks.delivery.transports import transport_for
-from grillo_tasks.store.facts import Facts
 
 LOCAL = ("local/", "synth_webui/")
 """These chats need no transport: delivery is the history row."""

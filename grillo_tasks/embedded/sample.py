@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from grillo_tasks.compaction import passes
+from grillo_tasks.beats import schedule
+from grillo_tasks.beats.compaction import passes
+from grillo_tasks.memory import search as memories
 from grillo_tasks.operations import chats, intake
 from grillo_tasks.operations.forget import forget
 from grillo_tasks.operations.inputs import NewDiary, NewLine
 from grillo_tasks.settings import settings
-from grillo_tasks.store import memories, schedule
 from grillo_tasks.store.db import Db, transaction
 
 DIARIST = "local/diary"

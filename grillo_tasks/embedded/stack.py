@@ -18,7 +18,7 @@ from grillo_tasks.embedded.sample import prepare
 from grillo_tasks.embedded.servers import LOOPBACK, Postgres, Valkey
 from grillo_tasks.embedded.services import address, check_ports, flower, services
 from grillo_tasks.embedded.supervisor import Supervisor, say
-from grillo_tasks.locks import check_redis
+from grillo_tasks.jobs.locks import check_redis
 from grillo_tasks.operations.status import paused
 from grillo_tasks.settings import GrilloError, adopt, settings
 from grillo_tasks.store.migrate import migrate

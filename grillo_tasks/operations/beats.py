@@ -6,13 +6,12 @@ from typing import Any
 
 from celery import states
 
-from grillo_tasks import locks
 from grillo_tasks.app import app
+from grillo_tasks.beats.runs import Summary
+from grillo_tasks.jobs import holds, locks
+from grillo_tasks.jobs.owed import DRAFTS, OUTBOX, REPLIES, Ledger
 from grillo_tasks.settings import GrilloError
-from grillo_tasks.store import holds
 from grillo_tasks.store.db import Db
-from grillo_tasks.store.owed import DRAFTS, OUTBOX, REPLIES, Ledger
-from grillo_tasks.store.runs import Summary
 
 POLL = 0.02
 PATIENCE = 600

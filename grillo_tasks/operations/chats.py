@@ -3,12 +3,13 @@
 from datetime import datetime
 from typing import Any
 
+from grillo_tasks.chats import facts
+from grillo_tasks.chats import records as chats
+from grillo_tasks.chats.facts import Facts, moment
+from grillo_tasks.chats.history import History, Line
+from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.delivery.gates.outreach import Rules, Verdict
-from grillo_tasks.store import chats, facts
 from grillo_tasks.store.db import Db
-from grillo_tasks.store.facts import Facts, moment
-from grillo_tasks.store.history import History, Line
-from grillo_tasks.store.paths import chat_key
 
 SHOWN_LINES = 8
 

@@ -3,12 +3,12 @@
 from datetime import date
 from typing import Any
 
-from grillo_tasks.compaction import diary, restore
-from grillo_tasks.compaction.report import report, results
+from grillo_tasks.beats.compaction import diary, restore
+from grillo_tasks.beats.compaction.report import report, results
+from grillo_tasks.beats.runs import Summary
+from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.settings import GrilloError
 from grillo_tasks.store.db import Db, Row
-from grillo_tasks.store.paths import chat_key
-from grillo_tasks.store.runs import Summary
 
 
 def find_pass(db: Db, run_id: int | None = None) -> Row | None:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import cache
 
+from grillo_tasks.chats.paths import chat_key, paths_of
 from grillo_tasks.operations.chats import verdicts
 from grillo_tasks.operations.listings import Page
 from grillo_tasks.store.db import Db, Row
-from grillo_tasks.store.paths import chat_key, paths_of
 
 SEARCHED = 10_000
 """The most paths that one page looks at."""

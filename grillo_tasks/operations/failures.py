@@ -3,14 +3,14 @@
 from datetime import timedelta
 
 from grillo_tasks import queues
+from grillo_tasks.beats.recovery.scan import owe
+from grillo_tasks.chats.history import History
+from grillo_tasks.chats.paths import chat_key
+from grillo_tasks.jobs.owed import REPLIES
 from grillo_tasks.operations.inputs import NewFailure
-from grillo_tasks.recovery.scan import owe
 from grillo_tasks.settings import GrilloError, settings
 from grillo_tasks.store import host
 from grillo_tasks.store.db import transaction
-from grillo_tasks.store.history import History
-from grillo_tasks.store.owed import REPLIES
-from grillo_tasks.store.paths import chat_key
 
 
 def report(failure: NewFailure) -> int:

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from grillo_tasks.chats import facts
+from grillo_tasks.chats import records as chats
+from grillo_tasks.chats.facts import moment
+from grillo_tasks.chats.paths import chat_key, paths_of
 from grillo_tasks.delivery.record import activity_note
-from grillo_tasks.store import chats, facts, host
+from grillo_tasks.jobs.owed import LEDGERS
+from grillo_tasks.store import host
 from grillo_tasks.store.db import Db
-from grillo_tasks.store.facts import moment
-from grillo_tasks.store.owed import LEDGERS
-from grillo_tasks.store.paths import chat_key, paths_of
 
 
 def forget(db: Db, path: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from grillo_tasks.compaction.fold import fold
+from grillo_tasks.beats.compaction.fold import fold
 from grillo_tasks.operations import intake
 from grillo_tasks.operations.inputs import Input, NewDiary, NewLine, fault
 from grillo_tasks.settings import GrilloError

@@ -5,11 +5,12 @@ from datetime import UTC, datetime, time, timedelta
 from hashlib import blake2b
 from zoneinfo import ZoneInfo
 
+from grillo_tasks.chats import records as chats
+from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.operations.inputs import NewDiary, NewLine
 from grillo_tasks.settings import GrilloError
-from grillo_tasks.store import chats, host
+from grillo_tasks.store import host
 from grillo_tasks.store.db import Db
-from grillo_tasks.store.paths import chat_key
 
 BATCH = 2000
 Slot = tuple[str, datetime]

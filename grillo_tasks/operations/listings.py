@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from grillo_tasks.chats import records as chats
+from grillo_tasks.chats.paths import chat_key, paths_of
 from grillo_tasks.operations import messages
 from grillo_tasks.operations.status import RUN_COLUMNS
-from grillo_tasks.store import chats
 from grillo_tasks.store.db import Db, Row
-from grillo_tasks.store.paths import chat_key, paths_of
 
 Item = dict[str, Any]
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from grillo_tasks import queues
 from grillo_tasks.delivery import outbox
+from grillo_tasks.jobs.owed import OUTBOX
 from grillo_tasks.operations.inputs import NewMessage
 from grillo_tasks.store.db import Db, transaction
-from grillo_tasks.store.owed import OUTBOX
 
 COLUMNS = "id, status, detail, path AS interface_path, beat_type, text, matched, created_at, due_at, settled_at"
 

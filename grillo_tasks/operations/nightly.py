@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy.exc import DBAPIError
 
 from grillo_tasks import queues
-from grillo_tasks.compaction import diary, passes
+from grillo_tasks.beats.compaction import diary, passes
 from grillo_tasks.operations import beats
 from grillo_tasks.settings import GrilloError, settings
 from grillo_tasks.store.db import Db

@@ -5,13 +5,14 @@ from typing import Any
 
 from redis import RedisError
 
-from grillo_tasks import locks
+from grillo_tasks.beats import schedule
+from grillo_tasks.beats.schedule import BEATS, Beat
+from grillo_tasks.chats.facts import moment
+from grillo_tasks.jobs import holds, locks
+from grillo_tasks.jobs.owed import LEDGERS
 from grillo_tasks.settings import QUEUES, SWEEP_INTERVAL, GrilloError
-from grillo_tasks.store import holds, host, schedule
+from grillo_tasks.store import host
 from grillo_tasks.store.db import Db, transaction
-from grillo_tasks.store.facts import moment
-from grillo_tasks.store.owed import LEDGERS
-from grillo_tasks.store.schedule import BEATS, Beat
 
 OVERDUE_INTERVALS = 3
 RUN_COLUMNS = (

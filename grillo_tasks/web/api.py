@@ -5,14 +5,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.security import HTTPBearer
 
-from grillo_tasks.compaction.clusters import read_tags
+from grillo_tasks.beats.compaction.clusters import read_tags
+from grillo_tasks.beats.schedule import Beat
+from grillo_tasks.chats.paths import chat_key
+from grillo_tasks.memory import search as memories
 from grillo_tasks.operations import chats, compaction, directory, failures, intake, listings, messages, nightly, status
 from grillo_tasks.operations.forget import forget
 from grillo_tasks.operations.inputs import ChatPath, Name, NewDiary, NewFailure, NewLine, NewMessage
-from grillo_tasks.store import memories
 from grillo_tasks.store.db import transaction
-from grillo_tasks.store.paths import chat_key
-from grillo_tasks.store.schedule import Beat
 from grillo_tasks.web import shapes
 from grillo_tasks.web.bodies import ChatChange, Id, Limit, PassOptions, Place, Raw, documented, parse, parse_lines
 from grillo_tasks.web.guard import refused_as

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from typing import Any
 
-from grillo_tasks.store import tallies
+from grillo_tasks.jobs import tallies
 from grillo_tasks.store.db import Db
 from grillo_tasks.web.rendering import tone
 

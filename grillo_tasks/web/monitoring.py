@@ -10,12 +10,11 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from grillo_tasks import locks
+from grillo_tasks.jobs import locks, tallies
+from grillo_tasks.jobs.owed import LEDGERS
 from grillo_tasks.operations import listings, status
-from grillo_tasks.store import tallies
 from grillo_tasks.store.db import transaction
 from grillo_tasks.store.migrate import check_store
-from grillo_tasks.store.owed import LEDGERS
 
 router = APIRouter()
 

@@ -5,14 +5,14 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Request, Response
 from redis import RedisError
 
-from grillo_tasks.compaction.report import report
+from grillo_tasks.beats.compaction.report import report
+from grillo_tasks.beats.schedule import Beat
+from grillo_tasks.chats.paths import chat_key
+from grillo_tasks.jobs.owed import DRAFTS, REPLIES
 from grillo_tasks.operations import beats, chats, compaction, directory, listings, nightly, status
 from grillo_tasks.operations.inputs import ChatPath, Name
 from grillo_tasks.settings import GrilloError
 from grillo_tasks.store.db import Db, transaction
-from grillo_tasks.store.owed import DRAFTS, REPLIES
-from grillo_tasks.store.paths import chat_key
-from grillo_tasks.store.schedule import Beat
 from grillo_tasks.web import chart
 from grillo_tasks.web.bodies import Id
 from grillo_tasks.web.rendering import page

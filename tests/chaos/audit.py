@@ -4,8 +4,8 @@ import json
 import time
 from collections import Counter, defaultdict
 
+from grillo_tasks.jobs.owed import LEDGERS, MAX_CRASHES
 from grillo_tasks.settings import QUEUES
-from grillo_tasks.store.owed import LEDGERS, MAX_CRASHES
 from tests.chaos.host import SECRET
 
 RESENT_FOR = {"discord_bot": 90, "matrix": 600, "webhook": 240}

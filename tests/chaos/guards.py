@@ -11,12 +11,12 @@ GUARDS = {
     # Each try has an idempotency key of its own.
     "key": [("delivery/deliver.py", "{self.message.key.hex}-", "{self.message.key.hex}-{self.message.attempt}-")],
     # A day is archived as the model read it, though the host wrote to it during the call.
-    "reread": [("compaction/write.py", "lock=True) != rows:", "lock=True) == []:")],
+    "reread": [("beats/compaction/write.py", "lock=True) != rows:", "lock=True) == []:")],
     # A day can be written by a worker that lost it. Three guards stand in the way, so all three go.
     "fence": [
-        ("compaction/write.py", "lock=True) != rows:", "lock=True) not in ([], rows):"),
-        ("compaction/write.py", "if claimed != len(ids):", "if False:"),
-        ("store/owed.py", "if not done.rowcount:", "if not done.rowcount and self.ledger is not DAYS:"),
+        ("beats/compaction/write.py", "lock=True) != rows:", "lock=True) not in ([], rows):"),
+        ("beats/compaction/write.py", "if claimed != len(ids):", "if False:"),
+        ("jobs/owed.py", "if not done.rowcount:", "if not done.rowcount and self.ledger is not DAYS:"),
     ],
 }
 

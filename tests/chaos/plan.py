@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from grillo_tasks.locks import LEASE
+from grillo_tasks.jobs.locks import LEASE
 from grillo_tasks.settings import SWEEP_INTERVAL
 
 PAUSE = LEASE + SWEEP_INTERVAL + 3

@@ -10,7 +10,7 @@ from functools import partial
 import psutil
 
 from grillo_tasks.app import ROUTES
-from grillo_tasks.store.owed import LEDGERS
+from grillo_tasks.jobs.owed import LEDGERS
 from tests.chaos.plan import PAUSE
 
 MODEL_FAULTS = ("model_fails", "model_hangs", "model_429")

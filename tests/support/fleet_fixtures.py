@@ -7,7 +7,7 @@ its own.
 import pytest
 from pytest_celery import CeleryTestBackend, CeleryTestBroker, CeleryTestWorker, CeleryWorkerCluster
 
-from grillo_tasks.store.owed import LEDGERS
+from grillo_tasks.jobs.owed import LEDGERS
 from tests.support.fleet import Fleet, wait_for
 from tests.support.model import ScriptedModel
 from tests.support.platforms import Telegram, Webhook

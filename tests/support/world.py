@@ -12,13 +12,15 @@ from datetime import UTC, datetime, timedelta
 
 from celery.worker import state as worker_state
 
-from grillo_tasks import cli, locks
+from grillo_tasks import cli
 from grillo_tasks.app import app
+from grillo_tasks.beats import schedule
+from grillo_tasks.jobs import locks
+from grillo_tasks.jobs.owed import LEDGERS
 from grillo_tasks.settings import QUEUES, settings
-from grillo_tasks.store import host, schedule
+from grillo_tasks.store import host
 from grillo_tasks.store.db import persistently, transaction
 from grillo_tasks.store.migrate import SQL, migrate
-from grillo_tasks.store.owed import LEDGERS
 
 LONG_DAY = (
     "Marta came by in the morning with seedlings for the balcony, and we talked about her move to Lisbon. "

@@ -7,12 +7,12 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from grillo_tasks.chats.facts import Facts, moment
+from grillo_tasks.chats.paths import is_public
 from grillo_tasks.delivery.routes import unroutable
 from grillo_tasks.settings import Settings, settings
 from grillo_tasks.store import host
 from grillo_tasks.store.db import Db
-from grillo_tasks.store.facts import Facts, moment
-from grillo_tasks.store.paths import is_public
 
 _FOREVER = 100 * 365 * 86400
 

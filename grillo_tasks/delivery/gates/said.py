@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
+from grillo_tasks.chats.history import History
 from grillo_tasks.delivery.gates.repeat import Repeat, find_repeat
 from grillo_tasks.settings import settings
-from grillo_tasks.store.history import History
 
 RECENT_LINES = 20
 

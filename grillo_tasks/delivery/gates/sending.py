@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
+from grillo_tasks.chats import facts
+from grillo_tasks.chats.history import History, Line
+from grillo_tasks.chats.paths import is_public
 from grillo_tasks.delivery.gates.outreach import ELIGIBLE, Rules
 from grillo_tasks.delivery.gates.repeat import Repeat, find_repeat
 from grillo_tasks.delivery.gates.said import OUTBOUND, RECENT_LINES, own_repeat
 from grillo_tasks.delivery.routes import unroutable
 from grillo_tasks.settings import settings
-from grillo_tasks.store import facts
 from grillo_tasks.store.db import Row
-from grillo_tasks.store.history import History, Line
-from grillo_tasks.store.paths import is_public
 
 
 @dataclass(frozen=True)

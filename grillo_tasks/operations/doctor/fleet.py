@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from grillo_tasks import locks
+from grillo_tasks.chats.facts import moment
+from grillo_tasks.jobs import locks
 from grillo_tasks.operations.doctor.finding import Finding
 from grillo_tasks.operations.status import OVERDUE_INTERVALS, status
 from grillo_tasks.settings import QUEUES, SWEEP_INTERVAL
 from grillo_tasks.store.db import transaction
-from grillo_tasks.store.facts import moment
 
 BEAT_LOCK = "redbeat::lock"
 

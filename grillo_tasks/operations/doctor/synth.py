@@ -7,14 +7,15 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from grillo_tasks.beats import schedule
+from grillo_tasks.beats.recovery.marks import OUTCOME_KEY
+from grillo_tasks.beats.schedule import Beat
+from grillo_tasks.chats.history import OWN
 from grillo_tasks.delivery.record import activity_note
 from grillo_tasks.operations.doctor.finding import Finding
-from grillo_tasks.recovery.marks import OUTCOME_KEY
 from grillo_tasks.settings import Settings, settings
-from grillo_tasks.store import host, schedule
+from grillo_tasks.store import host
 from grillo_tasks.store.db import Db, transaction
-from grillo_tasks.store.history import OWN
-from grillo_tasks.store.schedule import Beat
 
 TRACE_AGE = timedelta(hours=26)
 """How far back SyntH's own work is looked for: a night, and some slack."""

@@ -1,0 +1,1 @@
+"""The beats: the observer, recovery and compaction."""

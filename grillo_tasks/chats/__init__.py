@@ -1,0 +1,1 @@
+"""Chats: their paths, their history, and whether they may be written to."""

@@ -1,7 +1,0 @@
-"""A memory's text: the date, a checked summary, then the day's own words for what it dropped."""
-
-from grillo_tasks.compaction.memory.compose import make_memory
-from grillo_tasks.compaction.memory.day import Entry, Memory, NoMemory, source_chars
-from grillo_tasks.compaction.memory.summary import Ask
-
-__all__ = ["Ask", "Entry", "Memory", "NoMemory", "make_memory", "source_chars"]

@@ -1,0 +1,1 @@
+"""Owed work: its ledgers, its dispatch, its back-off and its locks."""

@@ -1,0 +1,1 @@
+"""What Grillo remembers: summaries of days, and finding them again."""

@@ -1,0 +1,70 @@
+"""Seeded properties of the outreach gates."""
+
+from dataclasses import replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grillo_tasks.chats.facts import Facts
+from grillo_tasks.delivery.gates.outreach import ELIGIBLE, Rules
+from grillo_tasks.settings import Settings
+
+DEFAULTS = Settings.model_construct()
+UTC, HOUR = ZoneInfo("UTC"), 3600
+seeded = settings(derandomize=True, deadline=None, max_examples=150)
+
+nows = st.integers(1_770_000_000, 1_810_000_000)
+ages = st.integers(0, 20 * 24 * HOUR)
+zones = st.sampled_from([None, "Europe/Rome", "Asia/Kathmandu", "Australia/Lord_Howe", "America/Santiago"])
+
+
+@st.composite
+def chats(draw):
+    now = draw(nows)
+    outreach = [now - age for age in draw(st.lists(ages, max_size=4))]
+    own_at = max([now - draw(ages), *outreach])
+    return now, Facts(
+        "local/a", now - draw(ages), own_at, crowd=draw(st.booleans()), timezone=draw(zones), outreach=outreach
+    )
+
+
+@seeded
+@given(chats())
+def test_an_eligible_chat_is_active_quiet_awake_and_under_its_cap(drawn):
+    now, chat = drawn
+    if Rules(DEFAULTS, UTC, now).verdict(chat) is ELIGIBLE:
+        assert now - chat.human_at < 14 * 24 * HOUR and now - max(chat.human_at, chat.own_at) >= 15 * 60
+        assert 8 <= datetime.fromtimestamp(now, ZoneInfo(chat.timezone or "UTC")).hour < 22
+        assert len(chat.unanswered()) < 3 and (chat.human_at >= chat.own_at or now - chat.own_at >= 12 * HOUR)
+
+
+@seeded
+@given(chats())
+def test_a_hold_lasts_until_the_time_that_it_names_and_no_longer(drawn):
+    now, chat = drawn
+    verdict = Rules(DEFAULTS, UTC, now).verdict(chat)
+    if verdict.until:
+        assert verdict.until > now and Rules(DEFAULTS, UTC, verdict.until - 1).verdict(chat) is not ELIGIBLE
+        assert Rules(DEFAULTS, UTC, verdict.until).verdict(chat).name != verdict.name
+
+
+@seeded
+@given(
+    chats(), st.sampled_from([{"muted": True}, {"stop_at": 1}, {"drafting": True}, {"waiting": True}, {"barred": "x"}])
+)
+def test_a_mute_an_opt_out_open_work_or_a_bar_always_holds(drawn, change):
+    now, chat = drawn
+    assert Rules(DEFAULTS, UTC, now).verdict(replace(chat, **change)) is not ELIGIBLE
+
+
+@seeded
+@given(nows, zones, st.integers(10 * 60, 12 * HOUR))
+def test_however_often_it_runs_a_silent_person_gets_at_most_three_messages(start, zone, interval):
+    chat = Facts("local/a", start, timezone=zone, outreach=[])
+    for now in range(start, start + 15 * 24 * HOUR, interval):
+        if Rules(DEFAULTS, UTC, now).verdict(chat) is ELIGIBLE:
+            chat.own_at = now
+            chat.outreach.append(now)
+    assert len(chat.outreach) <= 3
