@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, ClassVar
@@ -18,7 +17,6 @@ import openai
 from grillo_tasks.cortex.errors import CortexError, Misconfigured, Unavailable, Unusable
 
 MAX_BODY_BYTES = 4 << 20
-MAX_WAIT = 86400
 CONNECT_TIMEOUT = 10
 
 
@@ -28,18 +26,6 @@ class Answer:
     headers: httpx2.Headers
     body: Any
     """Parsed JSON, else the text."""
-
-    @property
-    def retry_after(self) -> float | None:
-        """Seconds that the endpoint asks us to wait."""
-        for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-            value = self.headers.get(name, "").strip()
-            if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
-                return min(float(value) * unit, MAX_WAIT)
-        with suppress(ValueError, OverflowError):
-            if date := parsedate_tz(value):
-                return min(max(mktime_tz(date) - time.time(), 0), MAX_WAIT)
-        return None
 
 
 class Endpoint(openai.OpenAI):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from grillo_tasks.cortex.errors import CortexError, Declined, Misconfigured, Unavailable, Unusable
+from grillo_tasks.waits import retry_after
 
 if TYPE_CHECKING:
     from grillo_tasks.cortex.endpoint import Answer
@@ -80,7 +81,8 @@ def failure(answer: "Answer") -> CortexError:
         return small_window()
     if status in (408, 409, 425, 429) or status >= 500:
         asked = status == 408 or status >= 500
-        return Unavailable(f"the model's endpoint answered {status}", retry_after=answer.retry_after, asked=asked)
+        wait = retry_after(answer.headers)
+        return Unavailable(f"the model's endpoint answered {status}", retry_after=wait, asked=asked)
     if status == 451 or (status != 401 and _FILTER.search(said)):
         return Declined("the endpoint's content filter refused the prompt")
     if status == 402:

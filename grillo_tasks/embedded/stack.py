@@ -11,6 +11,7 @@ from urllib.parse import quote
 from dotenv import dotenv_values
 from filelock import FileLock, Timeout
 
+from grillo_tasks.cortex import prompts
 from grillo_tasks.embedded.files import kept, private_folder
 from grillo_tasks.embedded.ollama import Ollama
 from grillo_tasks.embedded.running import KEYS, announced
@@ -38,6 +39,7 @@ def run(*, sample: bool, once: bool, local_model: str | None, show: Callable[[],
         )
     if sample and not settings().cortex:
         local_model = local_model or SAMPLE_MODEL
+    prompts.check()
     shell = dict(os.environ)
     home = private_folder(settings().home)
     with _alone_in(home), Supervisor() as supervisor:

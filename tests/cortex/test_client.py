@@ -259,7 +259,7 @@ def test_a_model_that_spends_its_tokens_on_reasoning_gets_more_from_then_on(mode
         (lambda: {"Retry-After": "37"}, 37),
         (lambda: {"Retry-After": "2", "retry-after-ms": "1500"}, 1.5),
         (lambda: {"Retry-After": formatdate(time.time() + 600, usegmt=True)}, pytest.approx(600, abs=30)),
-        (lambda: {"Retry-After": formatdate(0, usegmt=True)}, 0),
+        (lambda: {"Retry-After": formatdate(0, usegmt=True)}, None),
         (lambda: {"Retry-After": "9" * 400}, 86400),
         (lambda: {"Retry-After": "nan"}, None),
     ],

@@ -5,13 +5,12 @@ import re
 import time
 from abc import abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any, ClassVar
 from urllib.parse import quote
 
 from pydantic import SecretStr
 
+from grillo_tasks import waits
 from grillo_tasks.delivery.transports import wire
 from grillo_tasks.delivery.transports.base import NotNow, Part, Refused, Scope, SendError, Transport, Unknown
 from grillo_tasks.delivery.transports.split import split, utf16_length
@@ -22,7 +21,6 @@ SEND_SECONDS = 20.0
 """For all the requests of one send."""
 USUAL_WAIT = 30.0
 """Seconds to hold off after a 429 that names none."""
-LONGEST_WAIT = 86400.0
 
 
 class Platform(Transport):
@@ -96,12 +94,12 @@ class Platform(Transport):
         if 400 <= status < 500:
             return Refused(said)
         if status >= 500:
-            return doubt(said, wait=_retry_after(answer), scope="platform")
+            return doubt(said, wait=waits.retry_after(answer.headers), scope="platform")
         return doubt(f"{said}, which is no receipt; {self.check_url}")
 
     def slow_down(self, answer: Answer, seconds: object, scope: Scope) -> NotNow:
         """For a 429. `seconds` is the body's figure, which is finer than the header's."""
-        wait = _seconds(seconds) or _retry_after(answer) or USUAL_WAIT
+        wait = waits.seconds(seconds) or waits.retry_after(answer.headers) or USUAL_WAIT
         return NotNow(f"{self.name} asks for a pause of {wait:g} s", wait=wait, scope=scope)
 
 
@@ -117,18 +115,3 @@ def opaque(text: str) -> str:
 def _setting(key: str) -> str:
     value = getattr(settings(), key)
     return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
-
-
-def _seconds(value: Any) -> float | None:
-    with suppress(TypeError, ValueError, OverflowError):
-        if float(value) >= 0:
-            return min(max(float(value), 0.001), LONGEST_WAIT)
-    return None
-
-
-def _retry_after(answer: Answer) -> float | None:
-    """The header holds seconds or a date."""
-    header = answer.headers.get("retry-after", "")
-    with suppress(ValueError, OverflowError):
-        return _seconds(parsedate_to_datetime(header).timestamp() - time.time())
-    return _seconds(header)

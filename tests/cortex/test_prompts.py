@@ -1,0 +1,54 @@
+import pytest
+
+from grillo_tasks.cortex import prompts
+from grillo_tasks.cortex.errors import Misconfigured
+from grillo_tasks.settings import settings
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRILLO_PROMPTS", str(tmp_path))
+    settings.cache_clear()
+    yield tmp_path
+    settings.cache_clear()
+
+
+def test_a_file_replaces_the_prompt_of_its_name_and_values_stay_text(folder):
+    (folder / "recovery.txt").write_text("\ufeffTu es {{ name }}.\n")
+    (folder / "..data").mkdir()
+    assert prompts.render("recovery", name="{{ 7 * 7 }} <b>") == "Tu es {{ 7 * 7 }} <b>."
+    assert prompts.wording("recovery") == "Tu es \n."
+
+
+def test_a_prompt_with_no_file_in_the_folder_is_the_built_in_one(folder):
+    assert prompts.wording("recovery").startswith("You are")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "error"),
+    [
+        ("recover.txt", b"Hello", "recover.txt is not the name of a prompt; the names are .*recovery.txt"),
+        ("recovery.md", b"Hello", "recovery.md is not the name of a prompt"),
+        ("recovery.txt", b"Hello\n{% if name %}", "recovery.txt, line 2"),
+        ("recovery.txt", b"{{ name | shout }}", "recovery.txt, line 1"),
+        ("recovery.txt", b"{{ nmae }}", "recovery.txt uses nmae, but its values are .*name"),
+        ("recovery.txt", b"caf\xe9", "save recovery.txt as UTF-8"),
+        ("recovery.txt", b" \n", "recovery.txt is empty"),
+    ],
+)
+def test_a_bad_file_is_named_at_the_start(folder, name, content, error):
+    (folder / name).write_bytes(content)
+    with pytest.raises(Misconfigured, match=f"^GRILLO_PROMPTS: {error}"):
+        prompts.check()
+
+
+def test_a_missing_folder_is_named_at_the_start(folder):
+    folder.rmdir()
+    with pytest.raises(Misconfigured, match="GRILLO_PROMPTS: cannot read the folder"):
+        prompts.check()
+
+
+def test_a_template_that_fails_on_its_values_does_not_quote_them(folder):
+    (folder / "recovery.txt").write_text("{{ {}[name] }}")
+    with pytest.raises(Misconfigured, match=r"^GRILLO_PROMPTS: recovery.txt cannot be filled in \(UndefinedError\)$"):
+        prompts.render("recovery", name="a secret")
