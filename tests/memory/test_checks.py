@@ -7,7 +7,6 @@ import pytest
 from grillo_tasks.memory.summaries import Entry, NoMemory
 from grillo_tasks.memory.summaries.checks import check
 from grillo_tasks.memory.summaries.evidence import Evidence
-from grillo_tasks.memory.summaries.numerals import numbers
 from grillo_tasks.memory.summaries.summary import PROMPT
 
 ENGLISH = (
@@ -165,17 +164,3 @@ def test_what_a_weak_model_writes_is_refused(day, summary, fault):
 def test_a_summary_that_seems_to_muddle_people_may_not_replace_the_day(day, honest, muddled):
     assert checked(day, honest)
     assert not checked(day, muddled)
-
-
-@pytest.mark.parametrize(
-    ("code", "text", "values"),
-    [
-        ("en", "two hundred and five, then twenty-one and 1,200.5", [205, 21, 1200.5]),
-        ("en", "three four 2 million", [3, 4, 2_000_000]),
-        ("de", "dreiundzwanzig, 1.500 und 0,125", [23, 1500, 0.125]),
-        ("ja", "二万三千五百円と3万円と十二本", [23_500, 30_000, 12]),
-        ("ar", "٣٥", [35]),
-    ],
-)
-def test_numbers_are_read_however_they_are_written(code, text, values):
-    assert [float(number.value) for number in numbers(text, code)] == values

@@ -6,18 +6,17 @@ from itertools import accumulate
 
 import regex
 
+from grillo_tasks.text.sentences import SENTENCE_END
+
 # Flags come first: \X counts back to the start of a row of them at each step, which takes quadratic time.
 _CLUSTER = regex.compile(r"\p{Regional_Indicator}{2}(?=\p{Regional_Indicator})|\X")
 _SPACE = re.compile(r"\s*")
 # Best first; a piece may end where a match does. No-break spaces end no word.
 _BREAKS = [
-    regex.compile(pattern)
-    for pattern in (
-        r"\n[ \t\r]*\n|\u2029",
-        r"[\n\u2028]",
-        r"""[\p{Sentence_Terminal}…]["'\p{Pe}\p{Pf}]*+[^\S\xa0\u2007\u202f]|[。！？][\p{Pe}\p{Pf}]*+""",
-        r"[^\S\xa0\u2007\u202f]|[、，；\u200b]",
-    )
+    regex.compile(r"\n[ \t\r]*\n|\u2029"),
+    regex.compile(r"[\n\u2028]"),
+    SENTENCE_END,
+    regex.compile(r"[^\S\xa0\u2007\u202f]|[、，；\u200b]"),
 ]
 
 

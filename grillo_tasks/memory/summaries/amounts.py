@@ -9,8 +9,8 @@ from functools import cached_property
 from unicode_rbnf import FormatPurpose
 
 from grillo_tasks.memory.summaries import calendar
-from grillo_tasks.memory.summaries.numerals import Number, numbers, spellings
-from grillo_tasks.memory.summaries.words import fold, words
+from grillo_tasks.text.numbers import Number, numbers, spellings
+from grillo_tasks.text.words import fold, words
 
 _DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
 _UNITS = {

@@ -8,7 +8,7 @@ from functools import cache
 from babel import Locale
 from babel.core import get_global
 
-from grillo_tasks.memory.summaries.words import fold
+from grillo_tasks.text.words import fold
 
 CASELESS = ("ja", "zh", "ko", "ar", "fa", "ur", "he", "hi", "bn", "ta")
 CLOCK = re.compile(r"(?<![\d:])([012]?\d):([0-5]\d)(?::\d\d)?(?!\d)")

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from functools import lru_cache
 
-from grillo_tasks.memory.summaries import drift, prose
+from grillo_tasks.memory.summaries import drift
 from grillo_tasks.memory.summaries.day import NoMemory
 from grillo_tasks.memory.summaries.evidence import Evidence
 from grillo_tasks.memory.summaries.language import Language
 from grillo_tasks.memory.summaries.names import bears, invented_names
-from grillo_tasks.memory.summaries.words import fold, words
+from grillo_tasks.text.sentences import sentences
+from grillo_tasks.text.words import fold, words
 
 LONGEST_FAULT = 160
 _PLACEHOLDER = re.compile(r"\[[^\[\]]{0,40}\]|<[^<>]{1,40}>|[{}]|\"\w{1,20}\" ?:|```")
@@ -26,7 +27,7 @@ def check(summary: str, instructions: str, day: Evidence, part: Evidence) -> boo
 
     `part` is what the model read of the day. A refusal's detail is worded for the model too, which reads it on a retry.
     """
-    if (refusal := _REFUSAL.match(summary)) and refusal[0] not in day.text and len(prose.split(summary)) == 1:
+    if (refusal := _REFUSAL.match(summary)) and refusal[0] not in day.text and len(sentences(summary)) == 1:
         raise NoMemory("declined", "it is a refusal, not a summary")
     if garbling := _garbling(summary, instructions, day):
         raise NoMemory("unparseable", garbling)
@@ -71,7 +72,7 @@ def _inventions(text: str, day: Evidence, language: Language) -> list[str]:
 
 def _reviews_the_text(summary: str, day: Evidence, language: Language) -> bool:
     """Whether a sentence speaks of "the diary" or the like, and says of it what the day does not."""
-    for sentence in prose.split(summary):
+    for sentence in sentences(summary):
         if not _SHOP_TALK.intersection(words(sentence.lower())) <= day.folded:
             shared, telling = day.support(sentence, language)
             if telling >= 6 and shared < 0.3 * telling:

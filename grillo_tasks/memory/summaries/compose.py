@@ -14,6 +14,7 @@ from grillo_tasks.memory.summaries.passages import Line, lines, thinking
 from grillo_tasks.memory.summaries.quotes import Quotes, quote
 from grillo_tasks.memory.summaries.summary import CORRECTION, Ask, Request, Summary, summarise
 from grillo_tasks.settings import settings
+from grillo_tasks.text.sentences import sentences
 
 SHORT_DAY = 400
 """A host's recall shows this many characters of a memory, so a day no longer than this gains nothing by a summary."""
@@ -141,16 +142,16 @@ def _gist(summaries: list[Summary], request: Request, evidence: Evidence, ask: A
 def _joined(gist: str, summaries: list[Summary], room: int) -> str:
     """The gist, then a paragraph for each part."""
     paragraphs = [prose.shorten(gist, room * 3 // 5, room)]
-    seen = {sentence.strip() for sentence in prose.split(paragraphs[0])}
+    seen = {sentence.strip() for sentence in sentences(paragraphs[0])}
     left = int(room * _LONG_DAY_SHARE) - len(paragraphs[0])
     for index, summary in enumerate(summaries):
-        fresh = "".join(prose.unsaid(prose.split(summary.text), seen)).strip()
+        fresh = "".join(prose.unsaid(sentences(summary.text), seen)).strip()
         share = left // (len(summaries) - index) - 1
         if not any(paragraphs):
             share = max(share, min(_GIST, room // 2))
         paragraph = prose.shorten(fresh, share, min(share * 3 // 2, max(left - 1, share))) if share >= 10 else ""
         if paragraph:
             paragraphs.append(paragraph)
-            seen.update(sentence.strip() for sentence in prose.split(paragraph))
+            seen.update(sentence.strip() for sentence in sentences(paragraph))
             left -= len(paragraph) + 1
     return "\n".join(filter(None, paragraphs))

@@ -5,7 +5,6 @@ from functools import cache
 
 from grillo_tasks.memory.summaries.page import Span
 from grillo_tasks.memory.summaries.passages import CONDITIONS
-from grillo_tasks.memory.summaries.words import NEGATIONS
 
 _THIRD_PERSON = {
     "en": "he him his she her they",
@@ -21,7 +20,7 @@ _THIRD_PERSON = {
 }
 _BUT = "but though although aber doch sondern mais ma però pero mas maar но"
 CONTRAST = frozenset(_BUT.split())
-HEDGES = CONTRAST | {form for word in (*NEGATIONS, *CONDITIONS) for form in (word, word.title(), word.upper())}
+HEDGES = CONTRAST | {form for word in CONDITIONS for form in (word, word.title(), word.upper())}
 REPORTED = ("that ", "dass ", "daß ", "ob ", "che ", "que ", "dat ", "что ")
 RETRACTION = re.compile(
     r"jok(?:e|ing)|kidding|(?:was|were) wrong|(?:not |n['’]t |un)true|a lie\b|\blied|a dream\b|a mistake"

@@ -4,10 +4,12 @@ import re
 
 from rapidfuzz import fuzz, process
 
-from grillo_tasks.memory.summaries import calendar, prose
+from grillo_tasks.memory.summaries import calendar
 from grillo_tasks.memory.summaries.evidence import Evidence
 from grillo_tasks.memory.summaries.language import Language
-from grillo_tasks.memory.summaries.words import NEGATIONS, words
+from grillo_tasks.text.negation import NEGATION
+from grillo_tasks.text.sentences import sentences
+from grillo_tasks.text.words import words
 
 _SWAPS = ({"he", "she"}, {"him", "her"}, {"his", "her"})
 _PRONOUNS = ("he", "she", "they", "his", "her", "their", "we", "er", "sie")
@@ -19,7 +21,7 @@ def twists(summary: str, day: Evidence, language: Language) -> bool:
     for sentence in _reworded(summary, day):
         if match := process.extractOne(sentence, day.sentences.keys(), scorer=fuzz.ratio, score_cutoff=80):
             ours, theirs = words(sentence.lower()), words(match[0].lower())
-            if NEGATIONS.isdisjoint(ours) != NEGATIONS.isdisjoint(theirs):
+            if bool(NEGATION.search(sentence)) != bool(NEGATION.search(match[0])):
                 if _telling(ours, language) == _telling(theirs, language):
                     return True
             elif len(ours) == len(theirs):
@@ -32,7 +34,7 @@ def twists(summary: str, day: Evidence, language: Language) -> bool:
 def miscredits(summary: str, day: Evidence, language: Language) -> bool:
     """Whether it seems to give one person's words or deeds to another. Only a suspicion, so it refuses nothing."""
     if ": " in day.text and not any(mark in summary for mark in (": ", '"', "“")):
-        for sentence in filter(_FIRST_PERSON.search, prose.split(summary)):
+        for sentence in filter(_FIRST_PERSON.search, sentences(summary)):
             match = process.extractOne(sentence, day.sentences.keys(), scorer=fuzz.ratio, score_cutoff=65)
             if match and _names(words(day.sentences[match[0]]), day, language):
                 return True
@@ -62,7 +64,7 @@ def _moves_a_deed(said: list[str], day: Evidence, language: Language) -> bool:
 
 def _reworded(summary: str, day: Evidence) -> list[str]:
     text = day.text.lower()
-    return [sentence for sentence in map(str.strip, prose.split(summary)) if sentence[:-1].lower() not in text]
+    return [sentence for sentence in map(str.strip, sentences(summary)) if sentence[:-1].lower() not in text]
 
 
 def _telling(said: list[str], language: Language) -> set[str]:

@@ -6,18 +6,15 @@ from functools import cached_property
 
 import regex
 
-from grillo_tasks.memory.summaries import calendar, prose
+from grillo_tasks.memory.summaries import calendar
 from grillo_tasks.memory.summaries.amounts import Figures
 from grillo_tasks.memory.summaries.day import Entry
-from grillo_tasks.memory.summaries.language import Language, language, leader, markers, votes
+from grillo_tasks.memory.summaries.language import Language, language_or_english
 from grillo_tasks.memory.summaries.passages import spoken
-from grillo_tasks.memory.summaries.words import STEM_LETTERS, fold, words
+from grillo_tasks.text.language import language_of
+from grillo_tasks.text.sentences import sentences
+from grillo_tasks.text.words import STEM_LETTERS, fold, words, words_or_characters
 
-_SCRIPTS = {
-    name: regex.compile(rf"\p{{{name}}}+")
-    for name in words("Latin Cyrillic Greek Arabic Hebrew Han Hiragana Hangul Thai Devanagari Bengali Tamil")
-}
-_BEYOND_LATIN = regex.compile(r"[^\p{Latin}\P{L}]")
 _HAN = regex.compile(r"\p{Han}")
 
 
@@ -29,9 +26,8 @@ class Evidence:
         self.size = sum(len(entry.content.strip()) + len(entry.thought.strip()) for entry in entries)
         self.written = set(words(self.text))
         self.folded = set(map(fold, self.written))
-        tally = votes(self.written)
-        self.language = language(leader(tally))
-        self._sure = tally[self.language.code] >= 4
+        self._code = language_of(self.text[len(author) :])
+        self.language = language_or_english(self._code)
 
     def part(self, text: str) -> "Evidence":
         """What the model read in one call. Comparing each part with every sentence of a long day would be quadratic."""
@@ -39,35 +35,12 @@ class Evidence:
 
     def language_for(self, text: str) -> Language | None:
         """The language of a text about this day, or None if the day has next to none of it. A day may mix several."""
-        if self._changes_script(text):
-            return None
-        said = words(text)
-        tally = votes(said)
-        code = leader(tally)
-        # Chinese and Japanese share their characters, and only the script tells them apart.
-        if {code, self.language.code} == {"ja", "zh"} or tally[code] < tally[self.language.code] + 2:
+        code = language_of(text)
+        if code in (None, self._code):
             return self.language
-        # A few words can vote wrongly: most of "Ben met Anna in Leeds" is good Dutch.
-        plain = [fold(word) for word in said if word.islower()]
-        if sum(self.language.zipf.get(word, 0) >= 4.5 for word in plain) >= 0.8 * len(plain):
-            return self.language
-        marks = markers(said, code)
-        if self._sure and 2 * sum(fold(word) not in self.folded for word in marks) > len(marks):
-            return None
-        return language(code)
-
-    def _changes_script(self, text: str) -> bool:
-        sample = self.text[:: len(self.text) // 400 + 1]
-        if all(each.isascii() or not _BEYOND_LATIN.search(each) for each in (text, sample)):
-            return False
-        said, read = ({name: sum(map(len, each.findall(t))) for name, each in _SCRIPTS.items()} for t in (text, sample))
-        script = max(said, key=said.__getitem__)
-        if said[script] * 3 > len(text) and read[script] * 12 < sum(read.values()):
-            return True
-        # Japanese has kana, and Chinese has none.
-        if said["Hiragana"]:
-            return said["Hiragana"] > 4 and not _SCRIPTS["Hiragana"].search(self.text)
-        return said["Han"] > 20 and read["Hiragana"] * 5 > len(sample)
+        said = set(words_or_characters(fold(text)))
+        shared = sum(word in self.folded_text for word in said)
+        return None if self._code and shared < 0.6 * len(said) else language_or_english(code)
 
     def support(self, text: str, language: Language) -> tuple[int, int]:
         """How many of a text's telling words the day has in some form, and how many it has in all."""
@@ -92,7 +65,7 @@ class Evidence:
     def sentences(self) -> dict[str, str]:
         """Each sentence, and its speaker."""
         said = map(spoken, self.text.split("\n"))
-        return {sentence.strip(): speaker for speaker, text in said for sentence in prose.split(text)}
+        return {sentence.strip(): speaker for speaker, text in said for sentence in sentences(text)}
 
     @cached_property
     def figures(self) -> Figures:

@@ -1,20 +1,18 @@
-"""Which language a text is in, and what is known of that language's words. All of it comes from wordfreq's lists."""
+"""What is known of a language's words. All of it comes from wordfreq's lists."""
 
 import re
 import statistics
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 import wordfreq
 
 from grillo_tasks.memory.summaries import calendar
-from grillo_tasks.memory.summaries.loading import loaded_once
-from grillo_tasks.memory.summaries.words import fold, stem
+from grillo_tasks.text.loading import loaded_once
+from grillo_tasks.text.words import fold, stem
 
-_MARKERS = 80
 # Unrelated enough that the words they share are mostly names.
 _PANEL = ("en", "de", "fr", "it", "nl", "sv", "pl", "fi", "tr", "id", "es")
 _ENGLISH_ENDINGS = ("ing", "ed", "ly", "tion", "ions", "ness", "ful", "ous", "ments", "ies")
@@ -35,30 +33,6 @@ def _frequencies(code: str) -> dict[str, float]:
     # Rarest first, so that where two spellings fold together the commoner one counts.
     ranked = [(9 - centibels / 100, bucket) for centibels, bucket in enumerate(_buckets(code))]
     return {fold(word): zipf for zipf, bucket in reversed(ranked) for word in bucket}
-
-
-@loaded_once()
-def _markers() -> dict[str, list[str]]:
-    """Each language's commonest words, and the languages that each marks."""
-    marks = defaultdict(list)
-    for code in sorted(wordfreq.available_languages("small")):
-        for word in islice(filter(str.isalpha, chain.from_iterable(_buckets(code))), _MARKERS):
-            marks[word].append(code)
-    return dict(marks)
-
-
-def votes(words: Iterable[str]) -> Counter[str]:
-    """For each language, how many of its commonest words are among these."""
-    marks = _markers()
-    said = set(map(str.lower, words))
-    # The commonest words of Chinese and Japanese are single characters.
-    said.update("".join([word for word in said if "\u3040" <= word < "\ua000"]))
-    return Counter(chain.from_iterable(marks[word] for word in sorted(marks.keys() & said)))
-
-
-def markers(words: Iterable[str], code: str) -> set[str]:
-    """Those of these words that vote for a language."""
-    return {word for word in map(str.lower, words) if code in _markers().get(word, ())}
 
 
 class Term(NamedTuple):
@@ -179,7 +153,5 @@ def language(code: str) -> Language:
     return Language(code)
 
 
-def leader(tally: Counter[str]) -> str:
-    """The language with the most votes, or English when nothing tells."""
-    code = max(tally, key=lambda code: (tally[code], code == "en"), default="en")
-    return code if tally[code] > 1 else "en"
+def language_or_english(code: str | None) -> Language:
+    return language(code if code in wordfreq.available_languages("small") else "en")

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Prefix
 from grillo_tasks.memory.summaries import calendar
 from grillo_tasks.memory.summaries.evidence import Evidence
 from grillo_tasks.memory.summaries.language import Language, ends_compounds, is_in_english
-from grillo_tasks.memory.summaries.words import fold, words
+from grillo_tasks.text.words import fold, words
 
 _CAPITALISED = regex.compile(r"(?<![\p{Lu}\p{Ll}\p{M}\d])\p{Lu}[\p{Lu}\p{Ll}\p{M}]+")
 _OPENING = re.compile(r"(?:^|[.!?…:\n。！？\"“„«‘(—]|\s['-])[\W_]*$")

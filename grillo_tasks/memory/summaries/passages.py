@@ -13,11 +13,6 @@ LONGEST_CLAUSE = 110
 _SHORTEST_CLAUSE = 14
 PAUSE_MARKS = ",;:،、，；-–—― "
 _SPEAKER = re.compile(r"([^\s:“”\"][^:“”\"]{0,63})(?:: +|:$)")
-_STOP = re.compile(r"[.!?…।؟۔][\"'”’»«“)\]]{0,4}(?:(?:\s*[―—]){1,9}\s*|\s+)|[。！？]+[」』）”]*\s*")
-_SHORT_FORM = re.compile(
-    r"(?<![\w'’])(?:[^\W\dIk]|[A-Z][b-df-hj-np-tv-xz]{1,3}|Prof|Capt|Col|Gen|Rev|Mme|Sig|Sra|Dott|[dm]r|mrs|vs"
-    r"|(?:am|zum|vom|im|de[mnr]) \d\d?)$"
-)
 CONDITIONS = ("if", "unless", "wenn", "falls", "si", "se", "если")
 _CONDITION = re.compile(rf"(?:{'|'.join(CONDITIONS)})\b", re.IGNORECASE)
 _LEAD_WORDS = 2
@@ -72,26 +67,6 @@ def spoken(line: str) -> tuple[str, str]:
         if len(name) <= 2 or sum(word.islower() for word in name) <= len(name) // 2:
             return label[1], line[label.end() :]
     return "", line
-
-
-def sentences(text: str) -> Iterator[tuple[int, int]]:
-    """The span of each sentence. The spans cover the text, so each keeps the space that follows it."""
-    start = 0
-    for stop in _STOP.finditer(text):
-        at, end = stop.span()
-        if end < len(text) and not (stop[0] == ". " and _goes_on(text, at)):
-            yield start, end
-            start = end
-    if start < len(text):
-        yield start, len(text)
-
-
-def _goes_on(text: str, stop: int) -> bool:
-    """Whether a full stop only ends a short form, as in "Dr. Rao", "approx. ten" or "am 3. Mai"."""
-    # Somebody who starts a line in lower case starts sentences so too.
-    if text[stop + 2].islower() and not text[0].islower():
-        return True
-    return bool(_SHORT_FORM.search(text, max(stop - 7, 0), stop))
 
 
 def clauses(text: str, start: int, end: int, longest: int = LONGEST_CLAUSE) -> Iterator[tuple[int, int]]:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from grillo_tasks.memory.summaries.passages import PAUSE_MARKS, clauses, sentences
+from grillo_tasks.memory.summaries.passages import PAUSE_MARKS, clauses
+from grillo_tasks.text.sentences import sentence_spans, sentences
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 _SPLIT_POSSESSIVE = re.compile(r"(?<=\w['’]) (?=s\b)")
@@ -13,13 +14,9 @@ _BARE_TITLE = re.compile(r"\b(?:Mrs?|Ms|Prof)\.$")
 def tidy(summary: str) -> str:
     """One paragraph, less any sentence that it repeats."""
     summary = _SPLIT_POSSESSIVE.sub("", " ".join(_UNPRINTABLE.sub(" ", summary).split()))
-    summary = "".join(unsaid(split(summary + " "), set())).strip()
+    summary = "".join(unsaid(sentences(summary + " "), set())).strip()
     # A reply that met its bound is cut back to a full stop, which may be that of "Mr."
     return shorten(summary, len(summary) - 2, len(summary) - 2) if _BARE_TITLE.search(summary[-6:]) else summary
-
-
-def split(text: str) -> list[str]:
-    return [text[start:end] for start, end in sentences(text)]
 
 
 def unsaid(said: Iterable[str], seen: set[str]) -> list[str]:
@@ -34,7 +31,7 @@ def shorten(summary: str, aim: int, limit: int) -> str:
     """
     if len(summary) <= aim:
         return summary
-    ends = [end for _, end in sentences(summary)]
+    ends = [end for _, end in sentence_spans(summary)]
     end = max((end for end in ends if end <= aim + 1), default=ends[0])
     if len(kept := summary[:end].rstrip()) <= limit:
         return kept

@@ -16,9 +16,10 @@ from grillo_tasks.memory.summaries.context import (
 )
 from grillo_tasks.memory.summaries.language import Language
 from grillo_tasks.memory.summaries.page import Page, Span
-from grillo_tasks.memory.summaries.passages import Line, clauses, phrases, sentences
-from grillo_tasks.memory.summaries.words import stem, words
+from grillo_tasks.memory.summaries.passages import Line, clauses, phrases
 from grillo_tasks.memory.summaries.worth import DOSE, NAME, NUMBER, Passage, Terms, anchors, weigh
+from grillo_tasks.text.sentences import sentence_spans
+from grillo_tasks.text.words import stem, words
 
 # People state facts when they speak of themselves or answer a question. Questions and compliments hold few.
 OWN_STATEMENT = 1.6
@@ -104,7 +105,7 @@ def _choices(lines: Sequence[Line], known: set[str], language: Language) -> Iter
         if turn:
             antecedents.new_speaker()
         read = partial(weigh, known=known, language=language, caseless=text[1:].replace("I", "").islower())
-        spans = [Span(number, start, end, True, True) for start, end in sentences(text)]
+        spans = [Span(number, start, end, True, True) for start, end in sentence_spans(text)]
         for sentence, following in zip_longest(spans, spans[1:]):
             _, start, end, _, _ = sentence
             appeal = _appeal(text[start:end]) * (ANSWER if asked else 1) if voice.speaker else 1.0

@@ -11,7 +11,8 @@ from grillo_tasks.memory.summaries.context import (
 )
 from grillo_tasks.memory.summaries.language import Language
 from grillo_tasks.memory.summaries.names import uncased_names
-from grillo_tasks.memory.summaries.words import fold, stem, words
+from grillo_tasks.text.negation import NEGATION
+from grillo_tasks.text.words import fold, stem, words
 
 # What a word is worth beyond its rarity, which is 0 to 3.
 NAME = 24.0
@@ -65,7 +66,7 @@ def weigh(passage: str, opens: bool, *, known: set[str], language: Language, cas
     if counts or language.code in CASELESS:
         terms |= {term: worth for term, worth in anchors(passage, written, language).items() if term not in known}
     leans = not pronouns(language.code).isdisjoint(written[: written.index(first_name)] if first_name else written)
-    hedged = not HEDGES.isdisjoint(written)
+    hedged = not HEDGES.isdisjoint(written) or bool(names and NEGATION.search(passage))
     return Passage(terms, names, bool(first_name), leans, hedged and not CONTRAST.isdisjoint(written), hedged)
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from unicode_rbnf import FormatPurpose, RbnfEngine
 from unicode_rbnf.engine import RbnfError
 
-from grillo_tasks.memory.summaries.loading import loaded_once
-from grillo_tasks.memory.summaries.words import fold
+from grillo_tasks.text.loading import loaded_once
+from grillo_tasks.text.words import fold
 
 _HAN = "〇零一二两兩三四五六七八九十廿百千万萬億亿"
 _TOKEN = re.compile(
