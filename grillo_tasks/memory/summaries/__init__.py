@@ -2,6 +2,7 @@
 
 from grillo_tasks.memory.summaries.compose import make_memory
 from grillo_tasks.memory.summaries.day import Entry, Memory, NoMemory, source_chars
+from grillo_tasks.memory.summaries.stored import split_memory
 from grillo_tasks.memory.summaries.summary import Ask
 
-__all__ = ["Ask", "Entry", "Memory", "NoMemory", "make_memory", "source_chars"]
+__all__ = ["Ask", "Entry", "Memory", "NoMemory", "make_memory", "source_chars", "split_memory"]
