@@ -4,6 +4,8 @@
 
 Each folder is one set of sentence pairs scored from 0 to 5: `*.tsv` (score, sentence, sentence), `*.csv` (sentence,
 sentence, score) or `*.jsonl` (`sentence1`, `sentence2`, `label`). A repeat scores 4 or more; a different line, up to 2.
+The check-in messages of `benchmarks/cases/` are always scored. The gate's numbers were chosen on the `tuning` part of
+each set: every other pair, and every other language.
 """
 
 import argparse
@@ -12,6 +14,7 @@ import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import combinations, groupby
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -19,6 +22,8 @@ from grillo_tasks.delivery.gates import meaning
 from grillo_tasks.delivery.gates.repeat import find_repeat
 
 LINES = 20
+CHECK_INS = Path(__file__).with_name("cases") / "check_ins.tsv"
+Pair = tuple[float, str, str]
 Gate = Callable[[str, Sequence[str]], object]
 
 
@@ -33,7 +38,7 @@ GATES: dict[str, Gate] = {
 }
 
 
-def pairs(folder: Path) -> Iterator[tuple[float, str, str]]:
+def pairs(folder: Path) -> Iterator[Pair]:
     for path in sorted(folder.iterdir()):
         if path.suffix not in (".tsv", ".csv", ".jsonl"):
             continue
@@ -48,22 +53,33 @@ def pairs(folder: Path) -> Iterator[tuple[float, str, str]]:
                 yield from ((float(record["label"]), record["sentence1"], record["sentence2"]) for record in records)
 
 
+def check_ins() -> list[list[Pair]]:
+    """Each language's pairs. A row is one question in two wordings, and two rows are different questions."""
+    rows = (line.split("\t") for line in CHECK_INS.read_text(encoding="utf-8").splitlines())
+    languages = []
+    for _, group in groupby(rows, key=lambda row: row[0]):
+        questions = [row[1:] for row in group]
+        different = [(0.0, *pair) for rows in combinations(questions, 2) for pair in zip(*rows, strict=True)]
+        languages.append([(5.0, one, other) for one, other in questions] + different)
+    return languages
+
+
 def share(gate: Gate, cases: list[tuple[str, str]]) -> str:
     held = sum(bool(gate(second, [first])) for first, second in cases)
     return f"{held}/{len(cases)} ({held / max(len(cases), 1):.1%})"
 
 
 def timing(gate: Gate, texts: list[str], mark: str) -> str:
-    """Milliseconds. Cold: the gate has seen none of the lines. Warm: it has seen the lines, but never the message."""
+    """Milliseconds of CPU. Cold: the gate has seen none of the lines. Warm: it has seen all but the message."""
     cold: list[float] = []
     warm: list[float] = []
     for start in range(0, min(len(texts) - 2 * LINES, 20 * LINES), 2 * LINES):
         # The mark keeps the other gate's cache entries from counting.
         batch = [text + mark for text in texts[start : start + 2 * LINES]]
         for index, text in enumerate(batch[LINES:]):
-            began = time.perf_counter()
+            began = time.thread_time()
             gate(text, batch[:LINES])
-            (warm if index else cold).append((time.perf_counter() - began) * 1000)
+            (warm if index else cold).append((time.thread_time() - began) * 1000)
     return f"{median(warm):.2f} | {quantiles(warm, n=20)[-1]:.2f} | {median(cold):.2f}" if warm else "- | - | -"
 
 
@@ -76,18 +92,23 @@ def main() -> None:
     if not sets:
         parser.error(f"no sentence pairs in {data}")
     meaning.load()
-    print("| Set | Gate | Caught | Wrongly blocked | Warm, ms | Warm, 95th percentile | Cold, ms |")
-    print("|---|---|---|---|---|---|---|")
+    parts = {name: (scored[0::2], scored[1::2]) for name, scored in sets.items()}
+    languages = check_ins()
+    parts["check-ins"] = tuple([pair for language in languages[first::2] for pair in language] for first in (0, 1))
+    print("| Set | Part | Gate | Caught | Wrongly blocked |\n|---|---|---|---|---|")
+    for name, (tuning, unseen) in parts.items():
+        for part, scored in {"tuning": tuning, "unseen": unseen, "all": tuning + unseen}.items():
+            repeats = [(one, other) for score, one, other in scored if score >= 4]
+            different = [(one, other) for score, one, other in scored if score <= 2]
+            for label, gate in GATES.items():
+                print(f"| {name} | {part} | {label} | {share(gate, repeats)} | {share(gate, different)} |")
+    print("\n| Set | Gate | Warm, ms | Warm, 95th percentile | Cold, ms |\n|---|---|---|---|---|")
     for name, scored in sets.items():
-        repeats = [(one, other) for score, one, other in scored if score >= 4]
-        different = [(one, other) for score, one, other in scored if score <= 2]
         sentences = list(dict.fromkeys(one for _, one, _ in scored))
         paragraphs = [" ".join((sentences[start:] + sentences)[:40])[:400] for start in range(0, len(sentences), 3)]
-        for number, (label, gate) in enumerate(GATES.items(), 1):
-            times = timing(gate, sentences, " " * number)
-            print(f"| {name} | {label} | {share(gate, repeats)} | {share(gate, different)} | {times} |")
-        for number, (label, gate) in enumerate(GATES.items(), 1):
-            print(f"| {name}, 400 characters | {label} | | | {timing(gate, paragraphs, ' ' * number)} |")
+        for texts, title in (sentences, name), (paragraphs, f"{name}, 400 characters"):
+            for number, (label, gate) in enumerate(GATES.items(), 1):
+                print(f"| {title} | {label} | {timing(gate, texts, '.' * number)} |")
 
 
 if __name__ == "__main__":

@@ -169,7 +169,7 @@ class Settings(BaseSettings):
         tuple[time, time] | None, NoDecode, BeforeValidator(_hours), BeforeValidator(_off)
     ] = (time(22), time(8))
     dup_similarity_threshold: Share = 0.85
-    dup_meaning_threshold: Annotated[Share | None, BeforeValidator(_off)] = 0.83
+    dup_meaning_threshold: Annotated[Share | None, BeforeValidator(_off)] = 0.85
 
     failure_recovery_enabled: bool = True
     failure_recovery_interval: Seconds = 120

@@ -14,8 +14,10 @@ RUN uv sync --locked --no-dev --no-install-project
 COPY README.md beat_schedule.py ./
 COPY sql sql
 COPY grillo_tasks grillo_tasks
+# Workers read only the files that are built from the embedding model, so its 470 MB download is dropped.
 RUN uv sync --locked --no-dev --no-editable \
     && /opt/grillo/bin/python -P -c "from grillo_tasks.delivery.gates import meaning; meaning.load()" \
+    && rm -r /opt/models/hub/models--*/blobs /opt/models/hub/models--*/snapshots \
     && chmod -R a+rX /opt/grillo /opt/models
 
 FROM python:3.11-slim-bookworm

@@ -76,6 +76,7 @@ def test_the_same_words_in_another_form_are_a_repeat(line, text):
         ("?", "!"),
         ("👍", "Great 👍"),
         ("See you at 5", "See you at 6"),
+        ("See you at 5 by the old harbour gate", "See you at 5:30 by the old harbour gate"),
         ("See you at five tomorrow evening", "See you at six tomorrow evening"),
         ("Your train leaves at 7 am", "Your train leaves at 7 pm"),
         ("The dentist moved your visit to Tuesday", "The dentist moved your visit to Thursday"),
@@ -85,6 +86,11 @@ def test_the_same_words_in_another_form_are_a_repeat(line, text):
         ("Das Paket ist heute angekommen", "Das Paket ist heute nicht angekommen"),
         ("我明天可以来参加聚会", "我明天不可以来参加聚会"),
         ("Un hombre está tocando la guitarra", "Un hombre está tocando la flauta"),
+        ("Did your sister land safely?", "Did your brother land safely?"),
+        (
+            "Guten Morgen, Ada! Ich hoffe, du hast gut geschlafen und einen schönen Tag. Wie war die Prüfung?",
+            "Guten Morgen, Ada! Ich hoffe, du hast gut geschlafen und einen schönen Tag. Wie geht es der Katze?",
+        ),
         (
             "Good morning, Ada! I hope you slept well and are having a lovely day. How was the exam?",
             "Good morning, Ada! I hope you slept well and are having a lovely day. How is the cat?",
@@ -128,34 +134,64 @@ def test_a_rewording_is_caught_only_by_meaning(configure):
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("line", "text"),
     [
-        "Wie war dein Termin beim Zahnarzt?",
-        "Ein Mann spielt Keyboard.",
-        "¿Cómo te fue en la entrevista de hoy?",
-        "Come è andato il colloquio di lavoro?",
-        "Comment va ta famille en ce moment ?",
-        "Hoe was je weekend in Amsterdam?",
-        "Как прошло собеседование?",
-        "今天的面试怎么样？",
-        "I heard that you said 我很累 about the meeting",
-        "Hey, ich hoffe dein Meeting war nice",
-        "🎉🎉",
-        "12345",
+        ("昨天的面试进行得怎么样？", "昨天的面试进行得如何？"),
+        ("Wie lief dein Vorstellungsgespräch?", "Und, wie war das Vorstellungsgespräch bei dir?"),
+        ("Tu as des projets pour le week-end ?", "Qu'est-ce que tu as prévu ce week-end ?"),
+        ("Твоя сестра нормально добралась до дома?", "Сестра благополучно доехала домой?"),
+        ("昨夜はよく眠れた？", "昨日の夜はぐっすり寝られましたか？"),
+        ("How did the exam go?", "¿Cómo te fue en el examen?"),
     ],
 )
-def test_the_model_is_not_asked_about_text_that_it_cannot_read(text):
-    assert meaning.similarity(text, text) == 0
+def test_a_rewording_is_caught_in_other_languages(line, text):
+    assert find_repeat(text, ["The weather has turned.", line], by_meaning=True).line == line
 
 
-@pytest.mark.parametrize("text", ["How is Zbigniew doing?", "Did you find a café?", "Storm closes schools", "Sleep ❤️"])
-def test_english_with_names_accents_and_emoji_is_read(text):
-    assert meaning.similarity(text, text) == pytest.approx(1, abs=1e-3)
+@pytest.mark.parametrize("by_meaning", [False, True])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Reminder {}: drink water",
+        "Friendly reminder #{} - drink water",
+        "Check-in {}/3: how are you?",
+        "{}. Erinnerung: Wasser trinken",
+        "Напоминание {}: выпей воды",
+        "提醒{}：记得喝水",
+        "第{}次提醒：记得喝水",
+        "({}) Drink water",
+        "Drink water ({}/3)",
+    ],
+)
+def test_counting_the_messages_makes_none_new(form, by_meaning):
+    assert find_repeat(form.format(3), [form.format(1)], by_meaning=by_meaning).line == form.format(1)
+
+
+@pytest.mark.parametrize(
+    "form", ["Lunch at {}: bring the keys", "Reminder: take {} pills", "Train 7:{}5: go now", "Order 120{}: shipped"]
+)
+def test_a_number_that_says_something_is_no_counter(form):
+    assert find_repeat(form.format(3), [form.format(2)], by_meaning=True) is None
+
+
+def test_the_model_clears_lines_that_are_alike_but_for_their_subject():
+    line, text = (
+        "店頭にたくさんの果物が陳列され、販売されています。",
+        "店頭にたくさんの洋服が陳列され、販売されています。",
+    )
+    assert find_repeat(text, [line], by_meaning=False)
+    assert find_repeat(text, [line], by_meaning=True) is None
+
+
+def test_a_language_that_the_model_cannot_read_is_judged_by_wording():
+    line = "Oes gen ti gynlluniau ar gyfer y penwythnos?"
+    assert meaning.similarity("Wnest ti orffen y llyfr?", [line]) == [None]
+    assert find_repeat(line.replace("gyfer y", "gyfer dy"), [line], by_meaning=True).by == "wording"
 
 
 def test_long_lines_that_share_only_an_opening_are_not_judged_by_it():
     opening = "We walked by the river and talked about the garden for an hour. " * 20
-    assert meaning.similarity(opening + "The end.", opening + "And then the house burned down.") == 0
+    assert meaning.similarity(opening + "The end.", [opening + "And then the house burned down."]) == [None]
 
 
 def test_threads_and_other_lines_do_not_change_a_score():
@@ -185,13 +221,6 @@ meaning.load()
     assert done.stdout == "False\n"
     assert "GrilloError" in done.stderr.splitlines()[-1]
     assert "GRILLO_DUP_MEANING_THRESHOLD=off" in done.stderr.splitlines()[-1]
-
-
-def test_a_cached_model_is_loaded_without_a_request(monkeypatch):
-    meaning.load()
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: pytest.fail("asked the hub"))
-    meaning._open.cache_clear()
-    meaning.load()
 
 
 @seeded

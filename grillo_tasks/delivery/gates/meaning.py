@@ -1,137 +1,78 @@
-"""How close two English lines are in meaning, by a small local model."""
+"""How close two lines are in meaning, by the embedding model."""
 
-import os
-import threading
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import regex
 
 from grillo_tasks.settings import GrilloError, settings
+from grillo_tasks.text import embeddings
+from grillo_tasks.text.words import fold, is_unspaced, words_or_characters
 
-if TYPE_CHECKING:
-    from numpy import float32
-    from numpy.typing import NDArray
+REPOSITORY = embeddings.REPOSITORY
+MAX_CHARS = 1500
+"""A longer line, or one of more tokens than the model reads, is left to the wording stage."""
+SHORT_QUESTION = 12
+"""Tokens. In a question this short, each word that is put another way costs much of the cosine."""
+FEW_STEMS, SHARED = 6, 0.15
 
-REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
-MAX_TOKENS, MAX_CHARS = 256, 1500
-"""The model's own limit. A longer line is left to the wording stage, not judged by its opening."""
-KNOWN = 1.5
-"""How far the evidence for English must outweigh the letters of unknown words."""
-SHARED = 0.15
-"""The share of a line's word stems up to which the model is not asked."""
+Embed = Callable[[Sequence[str]], Sequence[bytes]]
+"""Gives each text's vector. A caller that has a store passes one that remembers them there."""
 
-_WORD = regex.compile(r"[\p{L}\p{M}--\p{Variation_Selector}]+", regex.V1)
-_OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}--\p{Common}]", regex.V1)
-_UNREAD = regex.compile(r"[^ -~\p{Latin}\p{Sc}]")
-_ENDING = regex.compile("(?<=[a-z]{4})(s|ed|ing|ly)$")
-_ONLY_ENGLISH = "the and you your it how what why where who that this with are not can could should have did she his"
-_ALSO_ENGLISH = "i to of for my be is do"
-_FOREIGN = frozenset(
-    regex.findall(r"\w+", "de el le les un una une que et est il che ich du der das ein und je het een")
-)
-_ENGLISH = dict.fromkeys(_ONLY_ENGLISH.split(), 6) | dict.fromkeys(_ALSO_ENGLISH.split(), 2)
-
-_loading, _running = threading.Lock(), threading.Lock()
+_EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\p{Variation_Selector}]")
+_QUESTION = regex.compile("[?？؟]")
+_remembered = lru_cache(maxsize=2048)(embeddings.embed)
 
 
 def load() -> None:
     """Have the model ready, downloading it if it is not in Hugging Face's cache. Does nothing when the stage is off."""
-    if settings().dup_meaning_threshold is not None:
-        _model()
+    if settings().dup_meaning_threshold is None:
+        return
+    try:
+        embeddings.load()
+    except GrilloError as error:
+        advice = "let this machine reach Hugging Face once, or set GRILLO_DUP_MEANING_THRESHOLD=off"
+        raise GrilloError(f"{error}. It finds repeats by meaning: {advice}") from None
 
 
-def similarity(one: str, other: str) -> float:
-    """The cosine of two lines. 0 unless the model can read both, and they have a topic in common."""
-    if max(len(one), len(other)) > MAX_CHARS or far_apart(one, other):
-        return 0
-    first = _vector(one)
-    second = None if first is None else _vector(other)
-    return 0 if first is None or second is None else min(float(first @ second), 1)
+def in_process(texts: Sequence[str]) -> list[bytes]:
+    return [_remembered(text) for text in texts]
 
 
-def far_apart(one: str, other: str) -> bool:
-    """Lines that share almost no words do not reach the threshold, and reading one costs the model a millisecond."""
+def similarity(text: str, lines: Sequence[str], embed: Embed = in_process) -> list[float | None]:
+    """How close each line is to the text, up to 1. None where the model is not asked, or cannot read one of the two."""
+    asked = [line for line in lines if max(len(text), len(line)) <= MAX_CHARS and not _far_apart(text, line)]
+    if not asked or not _fits(text):
+        return [None] * len(lines)
+    asked = list(filter(_fits, asked))
+    vector, *others = embed([_without_emoji(one) for one in (text, *asked)])
+    scores = {
+        line: cosine + (1 - cosine) / 6 if _is_short_question(text) and _is_short_question(line) else cosine
+        for line, other, cosine in zip(asked, others, embeddings.cosines(vector, others), strict=True)
+        if embeddings.UNREAD not in (vector, other)
+    }
+    return [scores.get(line) for line in lines]
+
+
+def _far_apart(one: str, other: str) -> bool:
+    """Longer lines that share almost no words are hardly ever repeats, and they cost the model the most."""
     ours, theirs = _stems(one), _stems(other)
     fewer = min(len(ours), len(theirs))
-    return fewer >= 4 and len(ours & theirs) <= SHARED * fewer
+    return fewer >= FEW_STEMS and len(ours & theirs) <= SHARED * fewer
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=64)
 def _stems(text: str) -> frozenset[str]:
-    return frozenset(word[:4] for word in _WORD.findall(text.lower()) if len(word) > 2 and word not in _ENGLISH)
+    return frozenset(word[:4] for word in words_or_characters(fold(text)) if len(word) > 3 or is_unspaced(word))
 
 
-def readable(text: str) -> bool:
-    """Whether the text is English, going by how much of it is whole words of the model's vocabulary.
-
-    The model puts all text that it cannot read close together, and would take any two such lines for a repeat.
-    """
-    if _OTHER_SCRIPT.search(text):
-        return False
-    tokenizer, _ = _model()
-    known = unknown = 0
-    for word in _WORD.findall(text):
-        lower = word.lower()
-        if lower in _FOREIGN:
-            unknown += 6
-        elif any(tokenizer.token_to_id(form) is not None for form in (lower, _ENDING.sub("", lower))):
-            # Other languages' short words are in the vocabulary too, so only long words and English's own count.
-            known += _ENGLISH.get(lower, max(len(word) - 3, 0))
-        else:
-            unknown += len(word) if word.islower() else min(len(word), 4)  # A name says little of the language.
-    return known > KNOWN * unknown
+def _fits(text: str) -> bool:
+    return embeddings.length(text) <= embeddings.MAX_TOKENS
 
 
-@lru_cache(maxsize=2048)
-def _vector(text: str) -> "NDArray[float32] | None":
-    """One line a run: the model is quantised on the fly, so in a batch a line's vector depends on the others."""
-    import numpy
-
-    if not readable(text):
-        return None
-    tokenizer, session = _model()
-    # Every emoji is the same unknown token.
-    ids = numpy.array([tokenizer.encode(_UNREAD.sub(" ", text.replace("’", "'"))).ids], dtype=numpy.int64)
-    if ids.size > MAX_TOKENS:
-        return None
-    feed = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
-    with _running:  # The runtime keeps its peak memory, which would grow with each run at once.
-        vector: NDArray[float32] = session.run(None, feed)[0][0].mean(axis=0)
-    return vector / numpy.linalg.norm(vector)
+def _is_short_question(text: str) -> bool:
+    return bool(_QUESTION.search(text)) and embeddings.length(_without_emoji(text)) <= SHORT_QUESTION
 
 
-def _model() -> tuple[Any, Any]:
-    with _loading:
-        return _open()
-
-
-@cache
-def _open() -> tuple[Any, Any]:
-    # Official builds of onnxruntime report to Microsoft unless this is set before they start.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    try:
-        import onnxruntime
-        from tokenizers import Tokenizer
-
-        vocabulary, weights = map(_file, FILES)
-        tokenizer = Tokenizer.from_file(vocabulary)
-        tokenizer.padding = tokenizer.truncation = None
-        options = onnxruntime.SessionOptions()
-        # With no pool, a run stays on the caller's thread and nothing spins between runs.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        return tokenizer.compile(), onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
-    except Exception as error:
-        raise GrilloError(
-            f"cannot load {REPOSITORY}, which finds repeats by meaning ({type(error).__name__}):"
-            " let this machine reach Hugging Face once, or set GRILLO_DUP_MEANING_THRESHOLD=off"
-        ) from None
-
-
-def _file(name: str) -> str:
-    """A cached file costs no request, so the model can be built into an image."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    cached = try_to_load_from_cache(REPOSITORY, name)
-    return cached if isinstance(cached, str) else hf_hub_download(REPOSITORY, name)
+def _without_emoji(text: str) -> str:
+    return _EMOJI.sub("", text).strip()

@@ -1,50 +1,55 @@
 """Small differences that are news to the reader, however alike two lines look: a figure, a link, a negation."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
 from rapidfuzz.distance import Indel
 
 from grillo_tasks.delivery.gates.wording import Wording
+from grillo_tasks.text.negation import NEGATION
+from grillo_tasks.text.numbers import numbers
+from grillo_tasks.text.words import fold
 
-_COUNTS = "one two three four five six seven eight nine ten eleven twelve"
-_NUMBERS = {word: str(number) for number, word in enumerate(_COUNTS.split(), 1)} | {
-    numeral: str(number) for number, numeral in (*enumerate("一二三四五六七八九", 1), (2, "两"))
-}
-_FIGURES = (
-    # "One" and 一 are as often an article, so they are figures only before "o'clock".
-    re.compile(
-        rf"\d+(?:[.,:]\d+)*|\b(?:{'|'.join(_COUNTS.split()[1:])}|one(?= o.?clock))\b"
-        r"|[二两三四五六七八九]|一(?=[時时]|点[钟半])"
-    ),
+_PARTICULARS = (
     re.compile(r"\b(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?<=[周期])[一日天]|[月火水木金土日](?=曜)"),
     re.compile(r"(?<=\d) ?([ap])\.?m\b"),
     re.compile(r"https?://([!-~]*[\w/])"),
 )
-_NEGATION = re.compile(
-    r"\b(?:(?:do|does|did|ca|wo|is|are|was|were|has|have|had|could|should|would)nt|cannot|not|no|never"
-    r"|nicht|kein\w{0,2}|nie|niet|geen|non|pas|jamais|nunca|não|не|нет|안|못)\b|않|없|[不没沒]|ない|なかった|ません"
+_CLOCK_COLON = re.compile(r"(?<=\d):(?=\d\d)")
+_COUNT = r"[1-9]\d?(?:(?:/|[ ]of[ ])\d\d?)?"
+_LABEL_END = r"(?=[ ]?[:：](?!\d)|[ ][-–—][ ])"
+_COUNTER = re.compile(
+    rf"""
+    # "Reminder 2: ". A word of one or two letters before the number is a preposition: "Lunch at 1: " names a time.
+      ^(\W* (?:[^\W\d]+[ -]){{0,2}} (?:[^\W\d]{{3,}}[ ] | [^\W\d]+ | no\.[ ]?) [#№]?) {_COUNT} {_LABEL_END}
+    # "2nd reminder: "
+    | ^(\W* 第?) {_COUNT} (?:st|nd|rd|th|\.|次|回目) (?=[ ]?[^\W\d]+ {_LABEL_END})
+    # "(2/3)", which opens or ends the message or its label.
+    | ^[(\[] {_COUNT} [)\]] | [(\[] \#?{_COUNT} [)\]] (?=\W*$ | {_LABEL_END})
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 _SLACK = 8
 """Characters by which grammar may change around a negation, as from "came" to "did not come"."""
+
+
+def without_counter(text: str) -> str:
+    """The text less a number that only counts the messages, as in "Reminder 2: ..." or "... (2/3)"."""
+    return _COUNTER.sub(r"\1\2", text)
 
 
 def is_news(new: Wording, old: Wording) -> bool:
     """Whether one line replaces a figure of the other, or says its opposite."""
     if any(ours - theirs and theirs - ours for ours, theirs in zip(_figures(new), _figures(old), strict=True)):
         return True
-    (ours_rest, ours_count), (theirs_rest, theirs_count) = (_NEGATION.subn("", line.joined) for line in (new, old))
+    (ours_rest, ours_count), (theirs_rest, theirs_count) = (NEGATION.subn("", line.joined) for line in (new, old))
     slack = _SLACK // 2 if new.unspaced else _SLACK
     return ours_count != theirs_count and Indel.distance(ours_rest, theirs_rest, score_cutoff=slack) <= slack
 
 
 @lru_cache(maxsize=32)
-def _figures(line: Wording) -> list[set[str]]:
-    text = unicodedata.normalize("NFKC", line.text).casefold()
-    return [set(map(_figure, set(kind.findall(text)))) for kind in _FIGURES]
-
-
-def _figure(found: str) -> str:
-    """One spelling for five, 5, 05 and 5:00, and for 1,000 and 1000."""
-    return _NUMBERS.get(found) or re.sub(r"[.,:]00$|[.,](?=\d{3}\b)|^0(?=\d)", "", found).replace(",", ".")
+def _figures(line: Wording) -> list[set[object]]:
+    text = fold(line.text)
+    # Read as a decimal, 5:00 equals 5 and 5:30 does not.
+    values = {number.value for number in numbers(_CLOCK_COLON.sub(".", text), "en")}
+    return [set(values), *(set(kind.findall(text)) for kind in _PARTICULARS)]

@@ -9,17 +9,14 @@ from itertools import pairwise
 import regex
 from rapidfuzz.distance import Indel, Prefix
 
+from grillo_tasks.text.words import UNSPACED, is_unspaced, words_or_characters
+
 LONG = 1000
 """Characters. Edit distance is quadratic, so longer lines are compared by the pairs of words that they share."""
 SHORT = 36
 """Characters, or half as many in a script without spaces: about one clause."""
 
-_UNSPACED = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = r"[\p{L}\p{N}]"
-# Where a script has no spaces, each character is a word.
-_WORD = regex.compile(rf"(?V1)[{_LETTER}--[{_UNSPACED}]][[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]*|{_LETTER}\p{{M}}*")
-_IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
-_CARRIES_SENSE = regex.compile(rf"[\p{{N}}{_UNSPACED}]")
+_CARRIES_SENSE = regex.compile(rf"[\p{{N}}{UNSPACED}]")
 _ENDING = regex.compile(r"\p{Hiragana}|ー")
 _EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]")
 _SILENT = regex.compile(r"['’\p{Default_Ignorable_Code_Point}\p{Emoji_Modifier}]")
@@ -30,11 +27,11 @@ class Wording:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        plain = text.replace("'", "") if text.isascii() else _fold(text)
+        plain = text.replace("'", "") if text.isascii() else _without_signs(text)
         # A line is cached, and most of its words come more than once: each is stored once.
         once: dict[str, str] = {}
-        self.words = [once.setdefault(word, word) for word in _WORD.findall(plain.casefold())]
-        self.unspaced = not text.isascii() and len(_IS_UNSPACED.findall(plain)) * 2 > len(self.words)
+        self.words = [once.setdefault(word, word) for word in words_or_characters(plain.casefold())]
+        self.unspaced = is_unspaced(plain)
         gap = "" if self.unspaced else " "
         self.joined, self.sorted = gap.join(self.words), gap.join(sorted(self.words))
 
@@ -79,7 +76,12 @@ def similarity(new: Wording, old: Wording, floor: float = 0) -> float:
     return max(ratio - (1 - ratio) / 3, 0) if short else ratio
 
 
-def _fold(text: str) -> str:
+def replaces_a_word(new: Wording, old: Wording) -> bool:
+    """Whether each line has a word that the other lacks. Wording cannot tell if the two are synonyms."""
+    return bool(_missing(new.words, old.words) and _missing(old.words, new.words))
+
+
+def _without_signs(text: str) -> str:
     # Emoji go first: normalising would turn some, such as ™, into letters.
     return unicodedata.normalize("NFKC", _SILENT.sub("", _EMOJI.sub(" ", text)))
 
