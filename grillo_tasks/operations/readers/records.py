@@ -23,6 +23,7 @@ from grillo_tasks.operations.readers.source import (
 Record = dict[str, Any]
 
 _ARRAY_OR_INDENTED = re.compile(rb"\[\s*[{\]]|\{[ \t]*[\r\n]")
+_ABOVE_JSON = re.compile(rb"(```|//).*\s+[{\[]")
 _LINES_ABOVE_HEADER = 20
 _MAX_HEADER_CHARS = 10_000
 _BESIDE_TEXT = {"date", "created_at", "interface_path", "sender_id", "sender_name"}
@@ -42,6 +43,9 @@ def records(source: Source) -> Iterator[Record]:
     if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         source.place = "line 1"
         raise Unreadable(NOT_UTF8)
+    if _ABOVE_JSON.match(head):
+        source.place = "line 1"
+        raise Unreadable("a code fence or a comment is no part of JSON; remove it")
     return _table(source)
 
 
@@ -72,7 +76,7 @@ def _record(value: Any) -> Record:
 
 
 def _table(source: Source) -> Iterator[Record]:
-    """Rows by their columns' names. An empty cell is a missing key."""
+    """Rows by their columns' names. An empty cell is a missing key, but for `text`."""
     csv.field_size_limit(MAX_RECORD_BYTES)
     lines = source.lines()
     names, delimiter = _header(lines)
@@ -95,7 +99,7 @@ def _table(source: Source) -> Iterator[Record]:
             if any(cells[len(names) :]):
                 raise Unreadable(f"more cells than the header has; put text that holds {delimiter!r} in double quotes")
             if any(cells):
-                yield {name: cell for name, cell in zip(names, cells, strict=False) if cell}
+                yield {"text": ""} | {name: cell for name, cell in zip(names, cells, strict=False) if cell}
     except csv.Error:
         source.place = row_place
         raise Unreadable("a quoted cell does not end where it should; write a quote inside a cell twice") from None

@@ -7,8 +7,9 @@ file is read twice: first to learn who speaks where, and then for the lines.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
+
+from pydantic import BaseModel, ValidationError
 
 from grillo_tasks.operations.readers.dates import Dates
 from grillo_tasks.operations.readers.records import Record
@@ -20,10 +21,9 @@ _PRIVATE = ("bot_chat", "personal_chat")
 _SUPERGROUPS = ("private_supergroup", "public_supergroup", "private_channel", "public_channel")
 
 
-@dataclass
-class _Chat:
-    name: str
-    type: str
+class _Chat(BaseModel):
+    name: str = ""
+    type: str = ""
     id: int
     senders: dict[str, str]
     """Names by id."""
@@ -80,9 +80,10 @@ def _survey(source: Source) -> list[_Chat]:
     source.place = ""
     if not heads:
         raise Unreadable("this export holds no chat; in Telegram Desktop, tick the kinds of chat to export")
-    if not all(isinstance(head.get("id"), int) and "type" in head for head in heads):
-        raise UnknownFormat
-    return [_Chat(str(head.get("name") or ""), head["type"], head["id"], senders[at]) for at, head in enumerate(heads)]
+    try:
+        return [_Chat(**head, senders=senders[index]) for index, head in enumerate(heads)]
+    except ValidationError:
+        raise UnknownFormat from None
 
 
 def _the_bot(source: Source, chats: list[_Chat], bots: dict[str, str]) -> str:

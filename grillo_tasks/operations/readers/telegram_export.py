@@ -93,7 +93,7 @@ def _walk(source: Source, json: Document, start: Start, chats: list[Record]) -> 
         raise UnknownFormat
     head: Record = {}
     for key, value in json.members():
-        if key in ("name", "type", "id"):
+        if key in ("name", "type", "id") and value[0] != "null":  # A deleted account has no name.
             head[key] = json.take(value)
         elif (key, value[0]) == ("chats", "start_map"):
             yield from _walk(source, json, value, chats)

@@ -79,6 +79,7 @@ def test_entries_with_no_text_are_left_out_and_counted():
         (json.dumps(ROWS)[:-1] + ",]", "item 3: Invalid JSON"),
         (json.dumps(ROWS)[:-1], "item 3: the JSON stops short"),
         ('[{"text": ' + "[" * 100_000, "item 1: nested too deeply"),
+        (f"```json\n{jsonl(*ROWS)}```", "line 1: a code fence"),
         ([ROWS[0], "Hi"], "item 2: not a JSON object"),
         ([ROWS[0] | {"created_at": "2026-03-31T10:00:00"}], "item 1: created_at: Input should have timezone"),
     ],

@@ -53,7 +53,13 @@ CLUB = dialog("Club", "private_supergroup", 555, said(7, BOB, "Friday?"), said(8
 
 @pytest.mark.parametrize(
     "export",
-    [WITH_MIRA, account(WITH_MIRA), json.dumps(WITH_MIRA), "\ufeff" + json.dumps(dict(reversed(WITH_MIRA.items())))],
+    [
+        WITH_MIRA,
+        WITH_MIRA | {"name": None, "id": "900"},
+        account(WITH_MIRA),
+        json.dumps(WITH_MIRA),
+        "\ufeff" + json.dumps(dict(reversed(WITH_MIRA.items()))),
+    ],
 )
 def test_a_private_chat_is_stored_under_the_person_and_not_the_bot(export):
     assert chat(export) == AS_THE_BOT_SAW_IT
