@@ -138,6 +138,11 @@ class Settings(BaseSettings):
     cortex: str | None = None
     cortex_url: WebUrl | None = None
     cortex_api_key: Token | None = None
+    cortex_memory: str | None = None
+    cortex_fallback: str | None = None
+    cortex_fallback_url: WebUrl | None = None
+    cortex_fallback_api_key: Token | None = None
+    cortex_fallback_context_tokens: Annotated[int, Field(ge=1024)] | None = None
     cortex_concurrency: Annotated[int, Field(ge=1, le=1024)] = 2
     cortex_context_tokens: Annotated[int, Field(ge=1024)] = 4096
     cortex_timeout: Annotated[float, Field(gt=0, le=86400)] = 300
@@ -216,6 +221,8 @@ class Settings(BaseSettings):
     def _pairs(self) -> Self:
         for key, needs in (
             ("cortex", "cortex_url"),
+            ("cortex_fallback", "cortex"),
+            ("cortex_fallback_url", "cortex_fallback"),
             ("matrix_token", "matrix_api_url"),
             ("webhook_url", "webhook_secret"),
         ):

@@ -69,9 +69,10 @@ def tokens(text: str) -> int:
     return -(-cost // _UNIT)
 
 
-def room(*fixed: str, reply_tokens: int) -> int:
+def room(*fixed: str, reply_tokens: int, window: int | None = None) -> int:
     """The tokens left in the window after these texts, the reply and the chat template. Never below zero."""
-    return max(settings().cortex_context_tokens - TEMPLATE_TOKENS - reply_tokens - sum(map(_tokens, fixed)), 0)
+    window = window or settings().cortex_context_tokens
+    return max(window - TEMPLATE_TOKENS - reply_tokens - sum(map(_tokens, fixed)), 0)
 
 
 def clip(text: str, tokens: int) -> str:

@@ -1,24 +1,23 @@
-"""Ask the model for one schema-bound reply."""
+"""The two kinds of call. `ask` has a model read a text and gives JSON. `write` gives it a chat, and gives text."""
 
-import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from grillo_tasks.cortex import budget
-from grillo_tasks.cortex.errors import Declined, Misconfigured, Unavailable, Unusable
-from grillo_tasks.cortex.refusals import Dialect, failure, small_window
-from grillo_tasks.cortex.replies import THINKING, R, read
+from grillo_tasks.cortex import budget, models
+from grillo_tasks.cortex.answer import Answer
+from grillo_tasks.cortex.dialect import THINKING_TOKENS, Dialect
+from grillo_tasks.cortex.errors import Declined, TooLong, Unavailable, Unusable
+from grillo_tasks.cortex.models import Model
+from grillo_tasks.cortex.refusals import failure, too_long, wants_fewer_tokens
+from grillo_tasks.cortex.replies import R, read
 from grillo_tasks.cortex.schema import schema
+from grillo_tasks.cortex.turns import Turn, alternating
 from grillo_tasks.settings import settings
+from grillo_tasks.text.clean import without_blobs, without_template_tokens
 
-if TYPE_CHECKING:
-    from grillo_tasks.cortex.endpoint import Endpoint
-
-THINKING_TOKENS = 8192
-"""The most that a reasoning model gets on top of its reply, where the window has the room."""
+_LEAST_THINKING = 512
 
 
 @dataclass
@@ -30,15 +29,6 @@ class Usage:
     completion_tokens: int = 0
 
 
-@dataclass
-class _Cortex:
-    endpoint: "Endpoint"
-    dialect: Dialect
-
-
-_connecting = threading.Lock()
-
-
 def ask(
     system: str,
     user: str,
@@ -48,115 +38,120 @@ def ask(
     temperature: float,
     spent: Usage,
     max_chars: Mapping[str, int] = {},
+    model: Model | None = None,
 ) -> R:
-    """The model's reply, within GRILLO_CORTEX_TIMEOUT. Adds to `spent` even when it raises a CortexError.
-
-    `max_chars` bounds text fields for this call. A request is sent again only in a dialect that suits the endpoint
-    better, and the process remembers the one that worked.
-    """
-    config = settings()
-    if not config.cortex or not config.cortex_url:
-        raise Misconfigured("GRILLO_CORTEX: no model is set; give its name, and its endpoint in GRILLO_CORTEX_URL")
-    spare = budget.room(system, user, reply_tokens=0)
-    if not spare:
-        raise Unusable("the prompt does not fit in GRILLO_CORTEX_CONTEXT_TOKENS")
-    key = config.cortex_api_key.get_secret_value() if config.cortex_api_key else None
-    with _connecting:
-        cortex = _cortex(config.cortex_url, key, config.cortex)
+    """A reading call, to the memory model unless another is given. `max_chars` bounds text fields for this call."""
     shape = schema(reply, max_chars)
-    messages = [{"role": role, "content": text} for role, text in (("system", system), ("user", user)) if text]
-    deadline = time.monotonic() + config.cortex_timeout
-    dialect = known = cortex.dialect
-    while True:
-        limit = max(max_tokens, min(max_tokens + THINKING_TOKENS, spare)) if dialect.thinks else max_tokens
-        request = {"model": config.cortex, "messages": messages, **_options(dialect, shape, limit, temperature)}
-        try:
-            answer = cortex.endpoint.complete(request, deadline)
-        except Unavailable as error:
-            spent.calls += error.asked
-            raise
-        if answer.status != 200 and (other := dialect.after(answer)):
-            dialect = other
-            continue
-        choice, usage = _at(answer.body, "choices", 0), _at(answer.body, "usage")
-        prompt_tokens = _count(usage, "prompt_tokens")
-        spent.calls += answer.status in (200, 408) or answer.status >= 500
-        spent.prompt_tokens += prompt_tokens
-        spent.completion_tokens += _count(usage, "completion_tokens")
-        if answer.status != 200 or not isinstance(choice, dict):
-            raise failure(answer)
-        if budget.was_cut(system + user, prompt_tokens):
-            raise small_window()
-        # Only a dialect that worked is kept, so one odd prompt cannot cost the others their schema.
-        if dialect is not known or not dialect.proven:
-            cortex.dialect = dialect = replace(dialect, proven=True)
-        if choice.get("finish_reason") == "length" and _thought(choice, usage):
-            if dialect.thinks:
-                raise Unusable("the model ran out of tokens while reasoning; raise GRILLO_CORTEX_CONTEXT_TOKENS")
-            dialect = replace(dialect, thinks=True)
-            continue
-        bounds = {name: field["maxLength"] for name, field in shape["properties"].items() if "maxLength" in field}
-        return read(_content(choice), reply, bounds if "json_schema" in dialect.formats else {})
+    call = _Call(model or models.memory(), system, [("user", user)], shape, max_tokens, temperature, spent)
+    text = call.complete()
+    if not text:
+        raise Unusable("the model's reply is empty")
+    bounds = {name: field["maxLength"] for name, field in shape["properties"].items() if "maxLength" in field}
+    return read(text, reply, bounds if "json_schema" in call.dialect.formats else {})
 
 
-@lru_cache(maxsize=1)
-def _cortex(url: str, key: str | None, model: str) -> _Cortex:
-    """The model's name is part of the cache key, since a dialect is learnt for one model."""
-    # openai is slow to import, and most commands never call the model.
-    from grillo_tasks.cortex.endpoint import Endpoint
-
-    return _Cortex(Endpoint(url, key), Dialect())
-
-
-def _options(dialect: Dialect, shape: dict[str, Any], limit: int, temperature: float) -> dict[str, Any]:
-    options: dict[str, Any] = dict.fromkeys(dialect.limits[:1], limit)
-    if dialect.temperature:
-        options["temperature"] = temperature
-    if dialect.thinks and dialect.efforts:
-        options["reasoning_effort"] = dialect.efforts[0]
-    if dialect.formats:
-        options["response_format"] = {"type": dialect.formats[0]}
-    if "json_schema" in dialect.formats:
-        options["response_format"]["json_schema"] = {"name": "reply", "strict": True, "schema": shape}
-    return options
+def write(
+    system: str, turns: Sequence[Turn], *, max_tokens: int, temperature: float, spent: Usage, model: Model
+) -> str:
+    """A writing call: the text that follows the newest turns that fit. `speech.spoken` says what of it may be sent."""
+    room = budget.room(system, reply_tokens=max_tokens, window=model.window)
+    return _Call(model, system, alternating(turns, room), None, max_tokens, temperature, spent).complete()
 
 
-def _content(choice: dict[str, Any]) -> str:
-    """The text of a completion that ended well. A separate reasoning field is never the answer."""
-    reason, content = str(choice.get("finish_reason")).lower(), _at(choice, "message", "content")
-    parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
-    refused = _at(choice, "message", "refusal") or any(_at(part, "type") == "refusal" for part in parts)
-    if refused or reason in ("content_filter", "refusal", "safety"):
-        raise Declined("the model declined the prompt")
-    if reason in ("length", "max_tokens", "model_length"):
-        raise Unusable("the model's reply was cut off at its token limit")
-    if reason in ("error", "abort", "insufficient_system_resource"):
-        raise Unusable("the model's reply broke off")
-    texts = (_at(part, "text") for part in parts if _at(part, "type") == "text")
-    if text := "".join(text for text in texts if isinstance(text, str)).strip():
+class _Call:
+    """One completion, within GRILLO_CORTEX_TIMEOUT. It adds to `spent` even when it raises a CortexError.
+
+    A request is sent again only in a dialect that suits the endpoint better. The model keeps a dialect only if it
+    worked, so one odd prompt cannot cost the others their schema.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        system: str,
+        turns: Sequence[tuple[str, str]],
+        shape: dict[str, Any] | None,
+        max_tokens: int,
+        temperature: float,
+        spent: Usage,
+    ) -> None:
+        self.model, self.dialect, self.shape, self.spent = model, model.dialect, shape, spent
+        self.max_tokens, self.temperature = max_tokens, temperature
+        # A server reads a template token in a message as the real one, which would let any text forge a turn.
+        self.messages = [
+            {"role": role, "content": without_template_tokens(without_blobs(text))}
+            for role, text in ([("system", system), *turns] if system else turns)
+        ]
+        self.prompt = "\n".join(message["content"] for message in self.messages)
+        self.spare = budget.room(self.prompt, reply_tokens=0, window=model.window)
+        self.may_grow = True
+
+    def complete(self) -> str:
+        if not self.spare:
+            raise TooLong(f"the prompt does not fit in {self.model.keys.window}")
+        deadline = time.monotonic() + settings().cortex_timeout
+        known = self.dialect
+        while True:
+            request = self.dialect.request(self.messages, self.shape, self._limit(self.dialect), self.temperature)
+            answer = self._send(request, deadline)
+            if not (better := self._better(answer, request)):
+                break
+            self.dialect = better
+        text = self._text(answer)
+        learnt = replace(self.dialect, taken=self.dialect.taken | request.keys())
+        if text and learnt != known:
+            self.model.dialect = learnt
         return text
-    raise Unusable("the model's reply is empty")
 
+    def _limit(self, dialect: Dialect) -> int:
+        limit = self.max_tokens + dialect.thinking_tokens
+        return max(self.max_tokens, min(limit, self.spare)) if self.model.window_is_known else limit
 
-def _thought(choice: dict[str, Any], usage: Any) -> bool:
-    return bool(
-        _count(usage, "completion_tokens_details", "reasoning_tokens")
-        or _at(choice, "message", "reasoning")
-        or _at(choice, "message", "reasoning_content")
-        or THINKING.search(str(_at(choice, "message", "content")))
-    )
+    def _send(self, request: dict[str, Any], deadline: float) -> Answer:
+        try:
+            answer = self.model.endpoint.complete({"model": self.model.name, **request}, deadline)
+        except Unavailable as error:
+            self.spent.calls += error.asked
+            raise
+        self.spent.calls += answer.status in (200, 408) or answer.status >= 500 or answer.out_of_room
+        self.spent.prompt_tokens += answer.prompt_tokens
+        self.spent.completion_tokens += answer.completion_tokens
+        return answer
 
+    def _better(self, answer: Answer, request: dict[str, Any]) -> Dialect | None:
+        """The dialect in which to ask again, or None if this answer is the last."""
+        dialect, thinking = self.dialect, self.dialect.thinking_tokens
+        if answer.out_of_room:
+            roomier = replace(dialect, thinking_tokens=next((n for n in THINKING_TOKENS if n > thinking), thinking))
+            helps = not thinking or self._limit(roomier) > self._limit(dialect)
+            return roomier if helps and self.may_grow else None
+        if answer.is_completion:
+            # LM Studio holds a model's reasoning to the schema, and then has no answer left to give.
+            misplaced = "response_format" in request and answer.reasoned and not answer.text and not answer.refused
+            return replace(dialect, formats=()) if misplaced else None
+        if thinking > _LEAST_THINKING and wants_fewer_tokens(answer):
+            self.may_grow = False
+            return replace(dialect, thinking_tokens=thinking // 2)
+        error = failure(answer, self.model.keys)
+        if isinstance(error, TooLong | Declined):
+            return None
+        unexplained = type(error) is Unusable and answer.status in (400, 422)
+        return dialect.without_rejected(answer, request) or (dialect.without_untried(request) if unexplained else None)
 
-def _at(value: Any, *path: str | int) -> Any:
-    """What lies at this path in JSON of any shape, or None."""
-    try:
-        for step in path:
-            value = value[step]
-    except (LookupError, TypeError):
-        return None
-    return value
-
-
-def _count(usage: Any, *path: str) -> int:
-    value = _at(usage, *path)
-    return value if isinstance(value, int) and 0 < value < 10**8 else 0
+    def _text(self, answer: Answer) -> str:
+        if answer.out_of_room:
+            advice = f"; raise {self.model.keys.window}" if self.model.window_is_known else ""
+            raise Unusable(f"the model ran out of tokens while reasoning{advice}")
+        if not answer.is_completion:
+            raise failure(answer, self.model.keys)
+        if budget.was_cut(self.prompt, answer.prompt_tokens):
+            raise too_long(self.model.keys)
+        if answer.refused:
+            raise Declined("the model declined the prompt")
+        if answer.cut_off:
+            raise Unusable("the model's reply was cut off at its token limit")
+        if answer.finish == "insufficient_system_resource":
+            raise Unavailable("the model's endpoint is short of resources", asked=True)
+        if answer.finish in ("error", "abort"):
+            raise Unusable("the model's reply broke off")
+        return answer.text

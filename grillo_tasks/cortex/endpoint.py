@@ -6,38 +6,39 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, ClassVar
+from urllib.parse import parse_qsl
 
 import httpx2
 import openai
 
+from grillo_tasks.cortex.answer import Answer
 from grillo_tasks.cortex.errors import CortexError, Misconfigured, Unavailable, Unusable
 
 MAX_BODY_BYTES = 4 << 20
 CONNECT_TIMEOUT = 10
-
-
-@dataclass(frozen=True)
-class Answer:
-    status: int
-    headers: httpx2.Headers
-    body: Any
-    """Parsed JSON, else the text."""
+_ROUTE = "/chat/completions"
 
 
 class Endpoint(openai.OpenAI):
     """Thread-safe. It never retries, and follows no redirect: a prompt goes to the configured URL or nowhere."""
 
-    def __init__(self, url: str, key: str | None) -> None:
+    def __init__(self, url: str, key: str | None, url_setting: str) -> None:
+        # Azure's portal gives the whole address of the route, with the version of the API as its query.
+        base, _, query = url.partition("?")
+        self._query = dict(parse_qsl(query))
+        self._url_setting = url_setting
+        base = base.rstrip("/").removesuffix(_ROUTE)
         http = httpx2.Client(
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=4),
             event_hooks={"response": [_limit]},
         )
-        super().__init__(base_url=url, api_key=key or "unset", admin_api_key="", max_retries=0, http_client=http)
+        super().__init__(base_url=base, api_key=key or "unset", admin_api_key="", max_retries=0, http_client=http)
         self._headers: dict[str, Any] = {} if key else {"Authorization": openai.omit}
+        if key and "api-version" in self._query:
+            self._headers["api-key"] = key
 
     @property
     def default_headers(self) -> dict[str, str | openai.Omit]:
@@ -50,14 +51,14 @@ class Endpoint(openai.OpenAI):
         runner = _Runner.take()
         runner.deadline = deadline
         runner.work.put(partial(self._exchange, request, max(deadline - time.monotonic(), 0.001)))
-        result: Answer | CortexError = _late()
+        result: Answer | Exception = _late()
         try:
             result = runner.done.get(timeout=max(deadline - time.monotonic(), 0))
             _Runner.idle.append(runner)
         except Empty:
             runner.work.put(None)
-        if isinstance(result, CortexError):
-            raise result
+        if isinstance(result, Exception):
+            raise _named(result, self._url_setting)
         return result
 
     def _exchange(self, request: dict[str, Any], seconds: float) -> Answer:
@@ -65,10 +66,10 @@ class Endpoint(openai.OpenAI):
         timeout = httpx2.Timeout(seconds, connect=min(seconds, CONNECT_TIMEOUT))
         try:
             response = self.post(
-                "/chat/completions",
+                _ROUTE,
                 cast_to=httpx2.Response,
                 content=json.dumps(request, ensure_ascii=False, separators=(",", ":")).encode(errors="replace"),
-                options={"timeout": timeout, "headers": self._headers},
+                options={"timeout": timeout, "headers": self._headers, "params": self._query},
             )
         except openai.APIStatusError as refused:
             response = refused.response
@@ -89,7 +90,7 @@ class _Runner(threading.Thread):
     def __init__(self) -> None:
         super().__init__(name="cortex", daemon=True)
         self.work: SimpleQueue[Callable[[], Answer] | None] = SimpleQueue()
-        self.done: SimpleQueue[Answer | CortexError] = SimpleQueue()
+        self.done: SimpleQueue[Answer | Exception] = SimpleQueue()
         self.deadline = 0.0
 
     @classmethod
@@ -106,7 +107,7 @@ class _Runner(threading.Thread):
             try:
                 self.done.put(exchange())
             except Exception as error:
-                self.done.put(_named(error))
+                self.done.put(error)
 
 
 class _Limited(httpx2.SyncByteStream):
@@ -139,7 +140,7 @@ def _late() -> Unavailable:
     return Unavailable("the model gave no answer within GRILLO_CORTEX_TIMEOUT", asked=True)
 
 
-def _named(error: Exception) -> CortexError:
+def _named(error: Exception, url_setting: str) -> CortexError:
     """A new error with no cause: the library's own can quote the URL, a header or the body."""
     cause = error.__cause__ if isinstance(error, openai.APIConnectionError) and error.__cause__ else error
     if isinstance(cause, CortexError):
@@ -147,9 +148,9 @@ def _named(error: Exception) -> CortexError:
     if isinstance(cause, httpx2.ConnectError) and re.search(
         "CERTIFICATE_VERIFY|WRONG_VERSION|RECORD_LAYER", str(cause)
     ):
-        return Misconfigured("GRILLO_CORTEX_URL: the server speaks no TLS, or its certificate is not trusted")
+        return Misconfigured(f"{url_setting}: the server speaks no TLS, or its certificate is not trusted")
     if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-        return Unavailable("cannot connect to the model at GRILLO_CORTEX_URL")
+        return Unavailable(f"cannot connect to the model at {url_setting}")
     if isinstance(cause, httpx2.TimeoutException):
         return _late()
     return Unavailable(f"the connection to the model broke ({type(cause).__name__})", asked=True)

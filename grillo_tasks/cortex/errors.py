@@ -28,3 +28,7 @@ class Unusable(CortexError):
 
 class Declined(Unusable):
     """The model, or its content filter, refused this prompt."""
+
+
+class TooLong(Unusable):
+    """This prompt does not fit the model's window. A shorter one may."""

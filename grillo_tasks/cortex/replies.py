@@ -4,25 +4,27 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_origin
 
-import regex
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+import json_repair
+from pydantic import BaseModel, BeforeValidator, ConfigDict, OnErrorOmit, ValidationError, model_validator
 
 from grillo_tasks.cortex.errors import Unusable
+from grillo_tasks.cortex.thinking import THINKING, without_thinking
+from grillo_tasks.text.sentences import whole_sentences
 
-_THINK = r"think(?:ing)?|thought|reasoning|seed:think"
-_OPENS = rf"<(?:{_THINK})>|\[think\]|◁think▷|<\|channel\|?>(?:analysis|thought)"
-_CLOSES = rf"</(?:{_THINK})>|\[/think\]|◁/think▷|<\|channel\|>final(?:.{{0,40}}?<\|message\|>)?|<channel\|>"
-THINKING = re.compile(f"(?P<opens>{_OPENS})|{_CLOSES}", re.IGNORECASE)
+MAX_CHARS = 40_000
+"""Of a reply less its reasoning. No prompt asks for a quarter of this."""
 
-_OBJECT = re.compile(r'\{\s*"')
-_STRING = r'"(?:[^"\\]|\\.)*+"?'  # One that never closes takes the rest, so no text is scanned twice.
-_STRUCTURE = re.compile(rf"{_STRING}|[{{}}]", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])", re.DOTALL)
+_DECODER = json.JSONDecoder(strict=False)
+_OPENING = re.compile(r'(?:\[\s*)?\{\s*"|(?m:^)\[\s*["\]]')
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_SENTENCE_END = regex.compile(r"""(?r)[.!?…]["'’”»)*_]*(?=\s|$)|(?![.!?])\p{Sentence_Terminal}[」』”）]*|\n""")
 _CONFIDENCE = {"certain": 1, "very high": 1, "high": 0.9, "medium": 0.6, "moderate": 0.6, "low": 0.3, "very low": 0.1}
+
+
+def storable(text: str) -> str:
+    """Less the characters that Postgres refuses, and the space around it."""
+    return _UNSTORABLE.sub("", text).strip()
 
 
 def _text(value: Any) -> str:
@@ -32,7 +34,7 @@ def _text(value: Any) -> str:
         if not (keys := [key for key in ("text", "content", "value") if key in value]):
             raise ValueError("not text")
         return _text(value[keys[0]])
-    text = "" if value is None or isinstance(value, bool) else _UNSTORABLE.sub("", str(value)).strip()
+    text = "" if value is None or isinstance(value, bool) else storable(str(value))
     # A reasoning model that a grammar holds to JSON thinks inside the first string.
     return without_thinking(text) if THINKING.match(text) else text
 
@@ -58,44 +60,40 @@ def _flag(value: Any) -> bool:
     return str(value).lower().strip(" .") in ("true", "yes", "y", "1", "1.0")
 
 
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+T = TypeVar("T")
+
 Text = Annotated[str, BeforeValidator(_text)]
 Tags = Annotated[list[str], BeforeValidator(_tags)]
 Confidence = Annotated[float, BeforeValidator(_confidence)]
 Flag = Annotated[bool, BeforeValidator(_flag)]
+ListOf = Annotated[list[OnErrorOmit[T]], BeforeValidator(_list)]
+"""A list of texts or of other Replies. An item that cannot be read is left out, and the rest are kept."""
 
 
 class Reply(BaseModel):
-    """What a prompt asks for: a flat object. A field with a default may be missing from the answer.
+    """What a prompt asks for. A field with a default may be missing from the answer.
 
     Bound a field with `Field(json_schema_extra={"maxLength": 50})` (or `maxItems`), or with `max_chars` at the call.
     """
 
     model_config = ConfigDict(extra="ignore", frozen=True, hide_input_in_errors=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, value: Any) -> Any:
+        return _own_keys(value, cls) if isinstance(value, dict) else value
+
 
 R = TypeVar("R", bound=Reply)
 
 
-def without_thinking(text: str) -> str:
-    """The text less its think blocks. A block with no end runs to the end; one with no start, from the start."""
-    kept: list[str] = []
-    start, thinking = 0, False
-    for tag in THINKING.finditer(text):
-        if not thinking and tag["opens"]:
-            kept.append(text[start : tag.start()])
-        elif not thinking:
-            kept.clear()
-        start, thinking = tag.end(), bool(tag["opens"])
-    return "".join(kept if thinking else [*kept, text[start:]]).strip()
-
-
 def read(content: str, reply: type[R], bounds: Mapping[str, int] = {}) -> R:
     """The reply in a completion's content. `bounds` are the lengths at which a grammar closes each string."""
-    # A bare object is read as it stands: a think tag inside one of its strings is that string's own business.
-    bare = _parse(content)
-    candidates = [bare] if bare is not None else list(_objects(without_thinking(content)))
-    # The last one is the answer: earlier ones are drafts, or the prompt's example said back.
-    found = next(filter(None, (_fields(candidate, reply) for candidate in reversed(candidates))), None)
+    found = next(filter(None, (_fields(candidate, reply) for candidate in _candidates(content))), None)
     if not found:
         raise Unusable("the model's reply holds no JSON object with the keys that were asked for")
     for key, bound in bounds.items():
@@ -110,36 +108,47 @@ def read(content: str, reply: type[R], bounds: Mapping[str, int] = {}) -> R:
     raise Unusable(f"the model's reply has no usable {', '.join(keys) or 'value'}")
 
 
-def _parse(text: str) -> dict[str, Any] | None:
-    for mend in (False, True):
-        with suppress(ValueError, RecursionError):
-            value = json.loads(_TRAILING_COMMA.sub(r"\1", text) if mend else text, strict=False)
-            return value if isinstance(value, dict) else None
-    return None
+def _candidates(content: str) -> Iterator[Any]:
+    """The JSON in a text, last first: what comes earlier is a draft, or the prompt's example said back."""
+    # Bare JSON is read as it stands: a think tag inside one of its strings is that string's own business.
+    with suppress(ValueError, RecursionError):
+        yield _DECODER.decode(content)
+        return
+    text = without_thinking(content)
+    if len(text) > MAX_CHARS:
+        return
+    with suppress(RecursionError):
+        yield from reversed(list(_sound_values(text)))
+        # The library would also complete a reply that stops short, so it gets only one that closes what it opens.
+        if "{" in text and text.count("{") <= text.count("}") and text.count("[") <= text.count("]"):
+            yield json_repair.loads(text[text.index("{") : text.rindex("}") + 1])
 
 
-def _objects(text: str) -> Iterator[dict[str, Any]]:
-    """Each outermost JSON object, in one pass."""
+def _sound_values(text: str) -> Iterator[Any]:
     position = 0
-    while opening := _OBJECT.search(text, position):
-        depth = 0
-        for token in _STRUCTURE.finditer(text, opening.start()):
-            depth += (token[0] == "{") - (token[0] == "}")
-            if not depth:
-                break
-        if depth:
-            return
-        position = token.end()
-        if value := _parse(text[opening.start() : position]):
+    while opening := _OPENING.search(text, position):
+        try:
+            value, position = _DECODER.raw_decode(text, opening.start())
             yield value
+        except json.JSONDecodeError as broken:
+            position = max(broken.pos, opening.end())
 
 
-def _fields(value: dict[str, Any], reply: type[Reply], depth: int = 2) -> dict[str, Any]:
-    """The reply's keys in any case, also from inside a wrapper such as {"response": {...}}."""
+def _fields(value: Any, reply: type[Reply], depth: int = 2) -> dict[str, Any]:
+    """The reply's keys, also from inside a wrapper such as {"response": {...}}, or from a list without its key."""
+    if isinstance(value, list):
+        (key, field), *others = reply.model_fields.items()
+        inner = _fields(value[-1], reply, depth - 1) if value and depth else {}
+        return inner or ({key: value} if not others and get_origin(field.annotation) is list else {})
+    if not isinstance(value, dict):
+        return {}
+    found, wrapped = _own_keys(value, reply), [item for item in value.values() if isinstance(item, dict)]
+    return found if found or not depth or len(wrapped) != 1 else _fields(wrapped[0], reply, depth - 1)
+
+
+def _own_keys(value: dict[str, Any], reply: type[Reply]) -> dict[str, Any]:
     named = ((re.sub("[ -]", "_", key.strip().lower()), item) for key, item in value.items())
-    found = {key: item for key, item in named if key in reply.model_fields}
-    inner = [item for item in value.values() if isinstance(item, dict)]
-    return found if found or not depth or len(inner) != 1 else _fields(inner[0], reply, depth - 1)
+    return {key: item for key, item in named if key in reply.model_fields}
 
 
 def _uncut(text: str, bound: int) -> str:
@@ -148,5 +157,4 @@ def _uncut(text: str, bound: int) -> str:
     counted = len(text.encode("utf-16-le", "surrogatepass")) // 2
     if len(text) > bound or counted < bound - min(3, bound // 100):
         return text
-    end = _SENTENCE_END.search(text)
-    return text[: end.end()] if end else ""
+    return whole_sentences(text)

@@ -1,4 +1,4 @@
-"""The JSON Schema that binds a reply: flat, bounded, and as short as strict mode allows."""
+"""The JSON Schema that binds a reply: bounded, and as short as strict mode allows."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -15,7 +15,8 @@ _GRAMMAR_LIMIT = 2000
 
 def schema(reply: type[Reply], max_chars: Mapping[str, int]) -> dict[str, Any]:
     """Every key is required and no other is allowed, as OpenAI's strict mode demands."""
-    fields = {key: dict(field) for key, field in _fields(reply).items()}
+    shape = _shape(reply)
+    fields = {key: dict(field) for key, field in shape["properties"].items()}
     for key, chars in max_chars.items():
         fields[key]["maxLength"] = chars
     for field in fields.values():
@@ -23,20 +24,25 @@ def schema(reply: type[Reply], max_chars: Mapping[str, int]) -> dict[str, Any]:
             field["maxLength"] -= 1
         elif field.get("maxLength", 0) > _GRAMMAR_LIMIT:
             del field["maxLength"]
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    return shape | {"properties": fields}
 
 
 @cache
-def _fields(reply: type[Reply]) -> dict[str, dict[str, Any]]:
-    return {key: _compact(field, TEXT_CHARS) for key, field in reply.model_json_schema()["properties"].items()}
+def _shape(reply: type[Reply]) -> dict[str, Any]:
+    whole = reply.model_json_schema()
+    return _compact(whole, whole.get("$defs", {}), TEXT_CHARS)
 
 
-def _compact(field: dict[str, Any], chars: int) -> dict[str, Any]:
-    # An optional field is asked for as its plain type.
+def _compact(field: dict[str, Any], definitions: dict[str, Any], chars: int) -> dict[str, Any]:
+    # An optional field is asked for as its plain type, and a reference is written out: not every server reads them.
     field = {**field.get("anyOf", [{}])[0], **field}
+    field = {**definitions.get(field.get("$ref", "").rpartition("/")[2], {}), **field}
     kept: dict[str, Any] = {key: field[key] for key in ("type", "enum") if key in field}
     if kept == {"type": "string"}:
         kept["maxLength"] = field.get("maxLength", chars)
     elif field["type"] == "array":
-        kept |= {"items": _compact(field["items"], ITEM_CHARS), "maxItems": field.get("maxItems", ITEMS)}
+        kept |= {"items": _compact(field["items"], definitions, ITEM_CHARS), "maxItems": field.get("maxItems", ITEMS)}
+    elif field["type"] == "object":
+        fields = {key: _compact(inner, definitions, TEXT_CHARS) for key, inner in field["properties"].items()}
+        kept |= {"properties": fields, "required": list(fields), "additionalProperties": False}
     return kept

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 
 from grillo_tasks.cortex.errors import Unusable
-from grillo_tasks.cortex.replies import THINKING, Reply, Text, read, without_thinking
+from grillo_tasks.cortex.replies import Reply, Text, read
+from grillo_tasks.cortex.thinking import THINKING, without_thinking
 
 _AGE = r"\[(?:just now|\d+ ?[a-z]{1,7} ago)(?:, [^\]\n]{1,30})?\]"
 _MARK = re.compile(rf"(?:[-*>] )?{_AGE}[ \t]*", re.IGNORECASE)
@@ -114,6 +115,7 @@ def _unclean(text: str, echoes: set[str]) -> bool:
         _PLACEHOLDER.fullmatch(text)
         or text.startswith(("{", "}", "]", ","))  # Scraps of JSON or of a template.
         or re.search(_AGE, prose)
+        or '"message"' in prose
         or (_DEBRIS.search(prose) and "{" not in prose)
         # JSON inside a sentence is being talked about. At the end, it is the model's own.
         or (prose.rstrip().endswith(("}", "}]")) and re.search(r'\{\s*"\w+"\s*:', prose))

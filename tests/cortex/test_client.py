@@ -1,71 +1,15 @@
 import socket
 import threading
 import time
-import traceback
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 
 import pytest
 
-from grillo_tasks.cortex import client
-from grillo_tasks.cortex.client import Usage, ask
-from grillo_tasks.cortex.errors import CortexError, Declined, Misconfigured, Unavailable, Unusable
-from grillo_tasks.cortex.replies import Confidence, Flag, Reply, Tags, Text
-from grillo_tasks.settings import settings
-from tests.support.model import Response, ScriptedModel
-
-SECRET = "marzipan"
-HELLO = {"message": "Hello."}
-
-
-class Note(Reply):
-    """A docstring that must not reach the schema."""
-
-    message: Text
-    tags: Tags = []  # noqa: RUF012
-    confidence: Confidence = 0
-    declined: Flag = False
-
-
-@pytest.fixture
-def configure(monkeypatch):
-    def configure(**values):
-        for key, value in values.items():
-            monkeypatch.setenv(f"GRILLO_{key.upper()}", str(value))
-        settings.cache_clear()
-        client._cortex.cache_clear()
-
-    yield configure
-    settings.cache_clear()
-
-
-@pytest.fixture
-def model(configure):
-    with ScriptedModel(lambda call: HELLO) as model:
-        configure(cortex="tiny", cortex_url=model.url, cortex_api_key=f"key-{SECRET}", cortex_context_tokens=4096)
-        yield model
-
-
-def note(spent=None, user=f"Say {SECRET}.", **options):
-    return ask("Reply in JSON.", user, Note, max_tokens=100, temperature=0.5, spent=spent or Usage(), **options)
-
-
-def failure(**options):
-    """Every failure is also checked for leaks."""
-    with pytest.raises(CortexError) as caught:
-        note(**options)
-    error = caught.value
-    assert (error.__cause__, error.__context__) == (None, None)
-    assert SECRET not in "".join(traceback.format_exception(error))
-    return error
-
-
-def refusal(status, message, **more):
-    return Response(status, {"error": {"message": f"{message} ({SECRET})", **more}})
-
-
-def completion(finish_reason="stop", usage=None, **message):
-    return Response(body={"choices": [{"message": message, "finish_reason": finish_reason}], "usage": usage})
+from grillo_tasks.cortex.client import Usage
+from grillo_tasks.cortex.errors import Declined, Misconfigured, TooLong, Unavailable, Unusable
+from tests.cortex.calls import HELLO, SECRET, chat, completion, failure, note, refusal
+from tests.support.model import Response
 
 
 def test_a_call_sends_the_prompt_with_a_strict_bounded_schema_and_counts_its_cost(model):
@@ -134,7 +78,6 @@ def test_only_the_answer_of_a_reasoning_model_is_used(model):
     [
         (Response(body=HELLO, finish_reason="length"), Unusable),
         (completion(content=None), Unusable),
-        (completion(content="", reasoning='{"message": "Draft"}'), Unusable),
         (completion(content=f"I would say {SECRET}"), Unusable),
         (completion(content=f'{{"message": {{"a": "{SECRET}"}}}}'), Unusable),
         (completion("error", content='{"message": "Hi"}'), Unusable),
@@ -148,6 +91,8 @@ def test_only_the_answer_of_a_reasoning_model_is_used(model):
         (Response(body=b" " * (5 << 20)), Unusable),
         (refusal(200, "Something broke"), Unusable),
         (refusal(200, "Provider is down", code=502), Unavailable),
+        (refusal(400, "max_tokens is too large: the maximum context length is 2048"), TooLong),
+        (refusal(400, "Too many tokens", code="context_length_exceeded"), TooLong),
         (refusal(408, "Slow"), Unavailable),
         (refusal(429, "Slow down"), Unavailable),
         (Response(503, f"<html>{SECRET}</html>"), Unavailable),
@@ -178,8 +123,6 @@ def test_an_unusable_answer_is_still_paid_for(model):
         (Response(404, "404 page not found"), "GRILLO_CORTEX_URL"),
         (Response(308, "", {"Location": "/v1/chat/completions"}), "GRILLO_CORTEX_URL"),
         (Response(200, "<html></html>", {"Content-Type": "text/html"}), "GRILLO_CORTEX_URL"),
-        (refusal(400, "max_tokens is too large: the maximum context length is 2048"), "GRILLO_CORTEX_CONTEXT_TOKENS"),
-        (refusal(400, "The request exceeds the available context size"), "GRILLO_CORTEX_CONTEXT_TOKENS"),
     ],
 )
 def test_a_wrong_setting_is_named(model, answer, setting):
@@ -197,11 +140,11 @@ def test_a_server_that_silently_cuts_the_prompt_is_found_out(model):
     model.script = lambda call: completion(usage={"prompt_tokens": 1024}, content='{"message": "Hi"}')
     assert note(user="word " * 1000).message == "Hi"
     error = failure(user="word " * 2000)
-    assert (type(error), str(error).partition(":")[0]) == (Misconfigured, "GRILLO_CORTEX_CONTEXT_TOKENS")
+    assert (type(error), "GRILLO_CORTEX_CONTEXT_TOKENS" in str(error)) == (TooLong, True)
 
 
 def test_a_prompt_longer_than_the_window_is_not_sent(model):
-    assert type(failure(user="雨" * 4000)) is Unusable
+    assert type(failure(user="雨" * 4000)) is TooLong
     assert not model.calls
 
 
@@ -238,7 +181,35 @@ def test_one_rejected_prompt_does_not_cost_later_calls_their_schema(model):
     assert len(model.calls) == 2
 
 
-def test_a_model_that_spends_its_tokens_on_reasoning_gets_more_from_then_on(model):
+def test_a_schema_is_doubted_although_a_writing_call_has_worked(model):
+    model.script = lambda call: Response(400) if "response_format" in call.body else HELLO
+    chat()
+    assert note().message == "Hello."
+
+
+def test_a_model_may_think_far_beyond_a_window_that_nobody_gave(model):
+    model.script = lambda call: HELLO if call.body["max_tokens"] > 20000 else completion("length", content="")
+    assert note(user="word " * 3000).message == note().message == "Hello."
+    assert [call.body["max_tokens"] for call in model.calls] == [100, 8292, 32868, 32868]
+
+
+def test_a_model_that_never_stops_thinking_fails_and_makes_no_later_call_dearer(model):
+    model.script = lambda call: completion("length", content="", reasoning="Hmm")
+    assert "reasoning" in str(failure())
+    model.reset()
+    note()
+    assert model.calls[0].body["max_tokens"] == 100
+
+
+def test_reasoning_is_never_taken_for_the_answer(model):
+    model.script = lambda call: completion(content="", reasoning='{"message": "Draft"}')
+    assert type(failure()) is Unusable
+    assert chat() == ""
+
+
+def test_a_model_that_spends_its_tokens_on_reasoning_gets_more_from_then_on(model, configure):
+    configure(cortex_context_tokens=4096)
+
     def thinker(call):
         if call.body.get("reasoning_effort") == "none":
             return refusal(400, "Unsupported value", param="reasoning_effort")

@@ -1,12 +1,15 @@
 import json
 from contextlib import suppress
+from typing import Annotated, Literal
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import Field
 
 from grillo_tasks.cortex.errors import Unusable
-from grillo_tasks.cortex.replies import Confidence, Flag, Reply, Tags, Text, read
+from grillo_tasks.cortex.replies import Confidence, Flag, ListOf, Reply, Tags, Text, read
+from grillo_tasks.cortex.schema import schema
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 messages = st.text(st.characters(exclude_characters="\0", codec="utf-8") | st.sampled_from('{}"\\,`')).map(str.strip)
@@ -24,6 +27,8 @@ WRAPPINGS = [
     'Perhaps {"message": "draft"</think>\n%s',
     '%s<think>Or {"message": "draft"}',
     '<|channel|>analysis<|message|>{"message": "draft"}<|end|><|channel|>final<|message|>%s',
+    'It starts with {"a" as asked: %s',
+    'It starts with {"a" as asked:\n```json\n%s\n```',
     '{"response": %s}',
     "[%s]",
 ]
@@ -71,6 +76,8 @@ def test_any_content_is_storable_or_unusable(content):
         ('{"message": ["One.", "Two."]}', "One. Two."),
         ('{"message": {"text": "Hi"}}', "Hi"),
         ('{"message": null}', ""),
+        ("{'message': 'Hi'}", "Hi"),
+        ('Here: {"message": "She said "hi" to me"}', 'She said "hi" to me'),
         ('{"message": "a\\u0000b\\ud83dc"}', "abc"),
         ('{"message": "<think>Hmm</think> Hi"}', "Hi"),
         ('{"message": "Close it with </think>."}', "Close it with </think>."),
@@ -129,3 +136,57 @@ def test_tags_and_flags_are_read_from_text():
 )
 def test_only_a_string_that_stops_at_its_bound_is_cut_back_to_whole_sentences(text, bound, kept):
     assert read(json.dumps({"message": text}), Note, {"message": bound}).message == kept
+
+
+class Item(Reply):
+    kind: Literal["fact", "plan"]
+    text: Annotated[Text, Field(json_schema_extra={"maxLength": 200})]
+    date: Text | None = None
+
+
+class Items(Reply):
+    notes: ListOf[Item]
+
+
+FACT = '{"kind": "fact", "text": "A"}'
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        (f'{{"notes": [{FACT}, {{"Kind": "plan", "Text": "B", "date": null}}]}}', ["A", "B"]),
+        (f'{{"notes": [{FACT}, {{"kind": "rumour", "text": "B"}}, "C", null]}}', ["A"]),
+        (f'Here: {{"notes": [{FACT}, {{"kind": "plan", "text": "say "B" now"}}]}}', ["A", 'say "B" now']),
+        (f'{{"notes": {FACT}}}', ["A"]),
+        (f"```json\n[{FACT}]\n```", ["A"]),
+        ('{"notes": []}', []),
+        ('{"notes": null}', []),
+        ("[]", []),
+    ],
+)
+def test_a_list_of_objects_keeps_each_one_that_can_be_read(content, texts):
+    assert [note.text for note in read(content, Items).notes] == texts
+
+
+def test_a_list_that_stops_short_is_never_read():
+    whole = f'{{"notes": [{FACT}, {FACT}]}}'
+    for length in range(len(whole)):
+        with pytest.raises(Unusable):
+            read(whole[:length], Items)
+
+
+def test_the_schema_of_a_list_of_objects_is_strict_and_bounded_at_every_level():
+    assert schema(Items, {})["properties"]["notes"] == {
+        "type": "array",
+        "maxItems": 8,
+        "items": {
+            "type": "object",
+            "properties": {
+                "kind": {"type": "string", "enum": ["fact", "plan"]},
+                "text": {"type": "string", "maxLength": 200},
+                "date": {"type": "string", "maxLength": 1000},
+            },
+            "required": ["kind", "text", "date"],
+            "additionalProperties": False,
+        },
+    }

@@ -61,7 +61,6 @@ def test_the_models_wrapping_is_removed(message):
         "{}",
         '{"actions": [{"type": "send"}]}',
         '{"message": "cut sh',
-        "{'message': 'hi'}",
         'Hi!", "leave_alone": false}',
         'Hi! {"type": "send"}',
         '["a", "b"]',

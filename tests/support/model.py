@@ -19,6 +19,7 @@ class Call:
     body: dict[str, Any]
     headers: dict[str, str] = field(default_factory=dict)
     """With lower-case names."""
+    target: str = "/v1/chat/completions"
 
     @property
     def system(self) -> str:
@@ -31,6 +32,10 @@ class Call:
     @property
     def prompt(self) -> str:
         return "\n\n".join(message["content"] for message in self.body["messages"])
+
+    @property
+    def turns(self) -> list[tuple[str, str]]:
+        return [(turn["role"], turn["content"]) for turn in self.body["messages"] if turn["role"] != "system"]
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -58,8 +63,10 @@ class Response:
     finish_reason: str | None = None
 
 
-def plausible(call: Call) -> dict[str, Any]:
-    """The default script: a value of the right type for each key of the schema."""
+def plausible(call: Call) -> dict[str, Any] | str:
+    """The default script: a value of the right type for each key of the schema, or a line of text."""
+    if not call.schema:
+        return "How did it go?"
     values = {"string": "How did it go?", "array": [], "number": 1, "integer": 1, "boolean": False}
     return {key: values.get(kind.get("type")) for key, kind in call.schema.get("properties", {}).items()}
 
@@ -68,6 +75,7 @@ class ScriptedModel:
     """`script` runs on the request's own thread, so it may block. If it raises, the call gets a 500."""
 
     name = "scripted"
+    root = "/v1"
 
     def __init__(self, script: Callable[[Call], Any] = plausible) -> None:
         self.script = self._first_script = script
@@ -81,7 +89,7 @@ class ScriptedModel:
 
     @property
     def url(self) -> str:
-        return f"http://127.0.0.1:{self.port}/v1"
+        return f"http://127.0.0.1:{self.port}{self.root}"
 
     def start(self) -> None:
         if self._server is None:
@@ -197,8 +205,8 @@ class _Handler(StreamRequestHandler):
             body = self.rfile.read(length)
             if len(body) < length:
                 return
-            if request == [b"POST", b"/v1/chat/completions"]:
-                self._send(model.answer(Call(json.loads(body), headers)))
+            if request[0] == b"POST" and request[1].decode().partition("?")[0] == f"{model.root}/chat/completions":
+                self._send(model.answer(Call(json.loads(body), headers, request[1].decode())))
             elif request == [b"GET", b"/v1/models"]:
                 self._send(Response(body={"object": "list", "data": [{"id": model.name, "object": "model"}]}))
             else:

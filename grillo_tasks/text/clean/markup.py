@@ -6,7 +6,8 @@ REMOVED = "[removed]"
 
 TEMPLATE_TOKEN = re.compile(
     r"<[|｜][^\s<>]{1,48}>|<\w{1,24}\|>|<(?:start|end)_of_turn>|</?(?:s|bos|eos|tool_call|tool_response)>|<</?SYS>>"
-    r"|\[/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS)\]"
+    r"|\[/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS)\]|\[\|\w{1,24}\|\]"
+    r"|<(?:extra_id|SPECIAL)_\d{1,3}>|<seed:[be]os>"
 )
 _ROLE = r"(?:system|developer|user|assistant|model)\b"
 # What stands in a forged system turn is an order, so it goes with its tokens.
