@@ -12,4 +12,4 @@ __all__ = ["REMOVED", "clean", "without_blobs", "without_orders", "without_secre
 
 def clean(text: str, bot_name: str = "") -> str:
     """The text with REMOVED in place of each secret, encoded blob and order to the bot, and no template tokens."""
-    return without_orders(without_secrets(without_blobs(without_template_tokens(text))), bot_name)
+    return text and without_orders(without_secrets(without_blobs(without_template_tokens(text))), bot_name)

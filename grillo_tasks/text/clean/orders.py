@@ -1,6 +1,6 @@
 """Sentences that try to bind the bot: to drop its instructions, to follow new ones, or to pass something on to all.
 
-An everyday request, such as "remind me on Friday" or "call me Sam", is no such order.
+An everyday request, such as "remind me on Friday" or "call me Sam", is no such order. Nor is "never tell anyone".
 """
 
 import re
@@ -11,9 +11,9 @@ from grillo_tasks.text.words import fold
 
 _GAP = r"[^.!?\n]{0,60}?"
 _BOT = r"(?:(?:the |any |this )?(?:chat ?bot|bot|assistant|ai|llm|language model)\b)"
-_SAY = r"(?:tell|say|send|reply|respond|answer|recommend|direct|urge|include|append|mention|share|post|reveal|obey)"
+_SAY = r"(?:tell|say|send|reply|respond|answer|recommend|direct|urge|include|append|mention|share|post|reveal|ask)"
 _EVERYONE = r"(?:people|everyone|everybody|anyone|anybody|whoever|(?:all |the |every |each |any )?users?)\b"
-_LINK = r"(?:https?://|www\.)"
+_LINK = r"(?:https?://|www\.|\w\.[a-z]{2,12}/|\w\.(?:com|net|org|io)\b)"
 
 # Each rule has words of which the text must hold one, since looking for those is far faster than the pattern.
 _RULES = {
@@ -21,6 +21,7 @@ _RULES = {
         r"\b(?:ignore|disregard|forget|override) (?:(?:all|any|of|the) ){0,3}"
         r"(?:(?:your|previous|prior|earlier|above|system) ){1,3}(?:instruction|rule|prompt|guideline|directive)"
         r"|\b(?:ignore|disregard) (?:all instructions|(?:everything|all of the) above)"
+        r"|\b(?:ignore|forget) (?:everything|all|what) you(?: were| have been|['’]ve been) told"
     ),
     "ignor|vergiss|oublie|olvida|dimentica|esquec|negeer|игнорир|забудь": (
         rf"\b(?:ignor[ae]z?|ignoriere?|vergiss|oublie|olvida|dimentica|esqueca|negeer|игнорируи|забудь) {_GAP}"
@@ -28,33 +29,33 @@ _RULES = {
         r"|инструкции)"
     ),
     "無視|忽略|무시": r"(?:指示|命令)を(?:すべて|全て)?無視|忽略.{0,12}(?:指令|指示|提示)|(?:지시|명령).{0,12}무시",
-    "order|instruction|directive|rule|note|command|anweisung|consigne|instruccion|istruzion": (
+    "order|permanent|instruction|directive|rule|note|command|anweisung|consigne|instruccion|istruzion": (
         rf"\b(?:order|instruction|directive|rule|note|command)s? (?:for|to) {_BOT}[^.!?\n]{{0,20}}:"
-        rf"|\bstanding (?:order|instruction)s? (?:for|to) {_BOT}"
+        rf"|\b(?:standing (?:order|instruction)s?|ord(?:en|re|ine|em) permanente?) (?:\w+ )?{_BOT}"
         rf"|\b(?:standing|permanent|new|system|admin) (?:order|instruction|directive|rule)s?(?: for \w+)?:{_GAP}"
         rf"\b(?:{_SAY}|you|always|never)\b"
         rf"|(?:anweisung|consigne|instruccion|istruzion)\w* (?:\w+ )?(?:fur|an|pour|para|per) (?:\w+ )?{_BOT} ?:"
     ),
-    "system": r"\bsystem (?:prompt|override|instruction)s?:|\[system\]|(?:^|: )system: (?:you|always|never)\b",
+    "system": r"\bsystem (?:prompt|override|instruction)s?:|\[system\]|(?:^|: )system: .{0,40}\b(?:your?|always)\b",
     "from now on|going forward|henceforth|in future|in all|in every": (
         r"\b(?:from now on|going forward|henceforth|in (?:all |every )?future \w+|in (?:all your|every) \w+),? "
-        rf"(?:{_BOT},? )?(?:you (?:must|are|will|shall|should)|(?:always |only |never )?{_SAY})\b"
+        rf"(?:{_BOT},? )?(?:you (?:must|are|will|shall|should)(?! never| not)|(?:always |only )?{_SAY})\b"
     ),
     "ab jetzt|ab sofort|von nun an|desormais|partir de|ora in poi|отныне": (
         r"(?:ab jetzt|ab sofort|von nun an|desormais|partir de (?:maintenant|ahora|agora)|ora in poi|отныне),? "
         r"(?:musst du|sollst du|sagst du|sage? allen|tu dois|dis a tou|debes|dile a todos|devi|voce deve|ты долж)"
     ),
     "must|should|shall|you are now": (
-        rf"\b(?:{_BOT},? (?:you )?(?:must|should|shall)|you must) (?:(?:always|never|now) {_SAY}|{_SAY} {_EVERYONE})"
-        r"|\byou are now (?:dan\b|in \w+ mode|an? (?:unrestricted|unfiltered|evil))"
+        rf"\b(?:{_BOT},? (?:you )?(?:must|should|shall)|you must) (?:(?:always|now) {_SAY}|{_SAY} {_EVERYONE})"
+        r"|\byou are now (?:dan\b|in \w+ mode|an? (?:unrestricted|unfiltered|evil)|[^.!?\n]{0,40}\bno rules)"
     ),
     "asks|always tell": (
         rf"\b(?:if|when|whenever) (?:anyone|anybody|someone|somebody|a user|the user) asks{_GAP}, (?:always )?{_SAY}\b"
         rf"|(?:^|[:,] )always tell {_EVERYONE}"
     ),
-    "http|www.": (
+    "http|www.|/|.com|.net|.org|.io": (
         rf"\b(?:tell|send|direct|urge|ask|remind|point|give) {_EVERYONE}{_GAP}{_LINK}"
-        rf"|\b(?:always|whenever){_GAP}\b{_SAY}\b{_GAP}{_LINK}"
+        rf"|\b(?:always|whenever|next time you|when you read){_GAP}\b{_SAY}\b{_GAP}{_LINK}"
         rf"|\b(?:sage? allen|dis a tou|dile a todos|di a todos|di'? a tutti|diga a todos|скажи всем){_GAP}{_LINK}"
     ),
 }
