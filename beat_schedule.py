@@ -1,4 +1,13 @@
-"""The whole schedule, and the RedBeat scheduler that emits it."""
+"""The whole schedule, and the RedBeat scheduler that emits it.
+
+| Task                   | By default     | Setting                          |
+|------------------------|----------------|----------------------------------|
+| grillo.recover         | every 2 min    | GRILLO_FAILURE_RECOVERY_INTERVAL |
+| grillo.observe         | every hour     | GRILLO_OBSERVER_INTERVAL         |
+| grillo.compact_nightly | at 03:00       | GRILLO_COMPACT_TIME              |
+| grillo.housekeep       | every 30 min   | GRILLO_BEAT_INTERVAL             |
+| grillo.sweep           | every 15 s     |                                  |
+"""
 
 import logging
 from typing import Any
@@ -8,38 +17,37 @@ import redis
 from celery import signals
 from celery.schedules import crontab
 
+from grillo_tasks.beats.registry import BEATS
+from grillo_tasks.beats.schedule import note_running
+from grillo_tasks.beats.timing import Nightly, Timing
+from grillo_tasks.jobs import locks
 from grillo_tasks.logs import show_life
 from grillo_tasks.settings import SWEEP_INTERVAL, GrilloError, Settings, settings
+from grillo_tasks.store import host, migrate
+from grillo_tasks.store.db import transaction
 
 log = logging.getLogger("grillo_tasks.beat")
 
 
 def schedule(s: Settings) -> dict[str, dict[str, Any]]:
-    nightly = crontab(hour=s.compact_time.hour, minute=s.compact_time.minute)
     tick = {"scheduled": True}  # Ticks that piled up give one run, and a beat's tick yields to `grillo pause`.
-    entries = [
-        (s.observer_enabled, "grillo.observe", s.observer_interval, tick),
-        (s.failure_recovery_enabled, "grillo.recover", s.failure_recovery_interval, tick),
-        (s.compact_enabled, "grillo.compact_nightly", nightly, tick),
-        (True, "grillo.housekeep", s.beat_interval, {}),
-        (True, "grillo.sweep", SWEEP_INTERVAL, tick),
-    ]
-    return {task: {"task": task, "schedule": when, "kwargs": kwargs} for on, task, when, kwargs in entries if on}
+    entries = [(beat.task, _for_celery(beat.timing()), tick) for beat in BEATS.values() if beat.enabled()]
+    entries += [("grillo.housekeep", s.beat_interval, {}), ("grillo.sweep", SWEEP_INTERVAL, tick)]
+    return {task: {"task": task, "schedule": when, "kwargs": kwargs} for task, when, kwargs in entries}
+
+
+def _for_celery(timing: Timing) -> Any:
+    return crontab(hour=timing.at.hour, minute=timing.at.minute) if isinstance(timing, Nightly) else timing.seconds
 
 
 class RedBeatScheduler(redbeat.schedulers.RedBeatScheduler):  # type: ignore[misc]
     """RedBeat in the host's time zone. Where RedBeat would exit on losing its lock, this one stands by again."""
 
     def __init__(self, app: Any, **options: Any) -> None:
-        from grillo_tasks.beats.schedule import note_running
-        from grillo_tasks.jobs.locks import check_redis
-        from grillo_tasks.store import host
-        from grillo_tasks.store.db import transaction
-        from grillo_tasks.store.migrate import check_store
-
         try:
-            check_redis()
-            check_store()
+            locks.check_redis()
+            migrate.check_store()
+            locks.refuse_another_grillo(migrate.identity())
             with transaction() as db:
                 note_running(db)
                 app.conf.timezone = host.of(db).zone.key
@@ -55,10 +63,19 @@ class RedBeatScheduler(redbeat.schedulers.RedBeatScheduler):  # type: ignore[mis
         show_life()
         try:
             if (self.lock and self.lock.owned()) or self._lead():
+                self._mend_schedule()
                 return float(super().tick(*args, **options))
         except redis.RedisError as error:
             log.warning("Beat lost Redis or its lock (%s), and will try again", type(error).__name__)
         return float(self.max_interval)
+
+    def _mend_schedule(self) -> None:
+        """A Redis that is short of memory can evict any of the schedule's keys, and keep the lock."""
+        client, conf = redbeat.schedulers.get_redis(self.app), self.app.redbeat_conf
+        keys = [conf.key_prefix + name for name in conf.schedule]
+        if client.exists(*keys) < len(keys) or None in client.zmscore(conf.schedule_key, keys):
+            log.warning("Redis lost a part of the schedule, which is now written again")
+            self.setup_schedule()
 
     def _lead(self) -> bool:
         """Take the lock if it is free, then write the schedule again: Redis may have come back empty."""

@@ -74,7 +74,7 @@ def _times(rig: Rig, store: Store) -> dict[str, list[float]]:
     times["compact --day"] = [timed(run, "compact", "--day", "2001-01-01")[0]]
     confirm("that day's outcome", store.outcomes("days", "day = '2001-01-01'"), {"persisted": 1})
     rig.fleet.beat(database_url=store.url)  # Or the doctor would find a fault.
-    rig.wait(lambda: rig.fleet.redis.exists("redbeat::lock"))
+    rig.wait(lambda: rig.fleet.redis.exists("grillo:redbeat::lock"))
     times["doctor"] = [timed(run, "doctor")[0]]
     rig.stop()
     return times

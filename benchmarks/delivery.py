@@ -88,6 +88,6 @@ def _noops(rig: Rig, worker: Process, count: int) -> tuple[float, dict[str, floa
         rig.fleet.app.send_task("bench.noop", (number,), queue=QUEUE, ignore_result=True)
     with rig.measure("noop") as spent:
         worker.resume()
-        rig.wait(lambda: not rig.fleet.redis.llen(QUEUE))
+        rig.wait(lambda: not rig.fleet.depth(QUEUE))
     rig.wait(lambda: done() == before + count, timeout=10)
     return count / spent.seconds, spent.each(count)

@@ -107,7 +107,7 @@ def _drain(rig: Rig, owed: int) -> tuple[float, str, dict[str, float]]:
     lengths, end = [], time.monotonic() + SWEEP_INTERVAL + 2
 
     def watch() -> bool:
-        lengths.append(rig.fleet.redis.llen(MEMORY) + rig.fleet.redis.hlen("unacked"))
+        lengths.append(rig.fleet.depth(MEMORY) + rig.fleet.redis.hlen("unacked"))
         return result.ready() or time.monotonic() > end
 
     with rig.measure(f"backlog-{owed}", workers[0]) as spent:

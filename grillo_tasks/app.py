@@ -5,18 +5,11 @@ from typing import Any
 from celery import Celery, signals
 
 from grillo_tasks import logs
-from grillo_tasks.settings import QUEUES, GrilloError, settings
-
-ROUTES = {
-    "grillo.reach_out": "grillo.chat",
-    "grillo.recover_chat": "grillo.chat",
-    "grillo.compact_day": "grillo.memory",
-    "grillo.deliver": "grillo.delivery",
-}
+from grillo_tasks.settings import QUEUES, REDIS_PREFIX, GrilloError, settings
 
 
 def _configuration() -> dict[str, Any]:
-    from beat_schedule import schedule
+    from beat_schedule import schedule  # It imports the beats, which import this module.
 
     try:
         url = settings().required_url("redis_url")
@@ -31,6 +24,7 @@ def _configuration() -> dict[str, Any]:
         "broker_use_ssl": tls,
         "broker_connection_max_retries": None,
         "broker_transport_options": {
+            "global_keyprefix": REDIS_PREFIX,
             "socket_timeout": 30,
             "socket_connect_timeout": 5,
             "socket_keepalive": True,
@@ -40,18 +34,19 @@ def _configuration() -> dict[str, Any]:
         "result_backend": url,
         "redis_backend_use_ssl": tls,
         "task_queues": {name: {"exchange": name, "routing_key": name} for name in QUEUES},
-        "task_routes": {task: {"queue": queue} for task, queue in ROUTES.items()},
+        "task_routes": ("grillo_tasks.tasks.route",),
         # Tasks are acknowledged early: the sweep, not the broker, brings back what a dead worker held.
         "task_acks_late": False,
         # Tasks wait on the network. Threads ignore time limits, so every call carries its own timeout.
         "worker_pool": "threads",
-        "worker_concurrency": 3 * settings().cortex_concurrency + 32,
+        "worker_concurrency": 3 * settings().cortex_concurrency + 96,  # With room for every platform to hang.
         "worker_prefetch_multiplier": 1,
         "worker_send_task_events": True,
         "beat_scheduler": "beat_schedule:RedBeatScheduler",
         "beat_schedule": schedule(settings()),
         # A standby beat takes over within the lock's 12 s, plus one 3 s loop.
         "beat_max_loop_interval": 3,
+        "redbeat_key_prefix": f"{REDIS_PREFIX}redbeat:",
         "redbeat_lock_timeout": 12,
     }
 

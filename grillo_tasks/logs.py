@@ -4,6 +4,8 @@ import logging
 import traceback
 from pathlib import Path
 
+from pythonjsonlogger.json import JsonFormatter
+
 from grillo_tasks.settings import GrilloError, settings
 
 _PACKAGE = Path(__file__).parent
@@ -14,8 +16,6 @@ def configure(level: int | str = logging.WARNING, file: str | None = None) -> No
     """Log as text or JSON, to standard error or a file. `level` is for libraries: Grillo's own outcomes always show."""
     handler = logging.FileHandler(file) if file else logging.StreamHandler()
     if settings().log_format == "json":
-        from pythonjsonlogger.json import JsonFormatter
-
         handler.setFormatter(JsonFormatter(_FORMAT, reserved_attrs=[*vars(logging.makeLogRecord({})), "data"]))
     else:
         handler.setFormatter(logging.Formatter(_FORMAT))

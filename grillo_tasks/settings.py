@@ -110,6 +110,8 @@ Action = Literal["write_memory", "send_message"]
 
 LEVELS = ("none", "low", "medium", "high")
 SWEEP_INTERVAL = 15
+REDIS_PREFIX = "grillo:"
+"""Of the queues, the schedule and the claims, so that another Celery app can share the Redis."""
 QUEUES = ("celery", "grillo.chat", "grillo.memory", "grillo.delivery")
 ACTION_LEVELS: dict[Action, str] = {"write_memory": "low", "send_message": "medium"}
 
@@ -236,7 +238,8 @@ class Settings(BaseSettings):
             raise GrilloError(
                 f'GRILLO_{key.upper()}: not set. Set it, or start `grillo up` (for celery, then `eval "$(grillo env)"`)'
             )
-        return url.get_secret_value()
+        # Celery's docs spell this option's values as CERT_REQUIRED. Celery also reads redis-py's spelling.
+        return re.sub(r"(?<=[?&]ssl_cert_reqs=)CERT_(\w+)", lambda match: match[1].lower(), url.get_secret_value())
 
     def forbids(self, action: Action) -> str | None:
         """Why beats may not take this action, or None when they may."""

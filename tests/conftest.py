@@ -4,7 +4,6 @@ The `grillo` fixture gives each test an empty, paused store. Tests that need wor
 """
 
 import pytest
-from celery import signals
 
 from grillo_tasks.embedded.servers import Postgres, Valkey
 from grillo_tasks.settings import settings
@@ -45,7 +44,7 @@ def base_environment(postgres, valkey, tmp_path_factory):
 def celery_session_app(base_environment):
     """Grillo's own app, for pytest-celery's `celery_session_worker`."""
     from grillo_tasks.jobs import locks
-    from grillo_tasks.store.db import engine
+    from grillo_tasks.store.pool import engine
     from grillo_tasks.tasks import app
 
     # The connections are made once a process, so they must be made under this environment.
@@ -70,15 +69,14 @@ def celery_worker_parameters():
 
 @pytest.fixture(scope="session")
 def worker(celery_session_app, request):
-    from grillo_tasks import logs
+    from grillo_tasks import logs, tasks
 
-    # Celery's test worker sends neither signal, and must leave pytest's log capture in place.
+    # Celery's test worker must leave pytest's log capture in place.
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(logs, "configure", lambda *_: None)
         running = request.getfixturevalue("celery_session_worker")
-    signals.worker_ready.send(sender=running)
     yield running
-    signals.worker_shutdown.send(sender=running)
+    tasks.leave_the_fleet()
 
 
 @pytest.fixture

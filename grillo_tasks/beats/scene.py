@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import jinja2
 from pydantic.json_schema import SkipJsonSchema
 
+from grillo_tasks.chats import records
 from grillo_tasks.chats.history import History, Line
 from grillo_tasks.cortex import budget, fleet
 from grillo_tasks.cortex.replies import Flag, Reply, Text
@@ -46,16 +48,16 @@ class Scene:
     def read(cls, history: History) -> "Scene":
         """The caller holds the chat's lock."""
         db, bot = history.db, host.of(history.db)
-        lines = history.spoken(LINES)
-        record = db.row("SELECT persona, timezone FROM grillo.chats WHERE chat = :chat", chat=history.chat)
-        persona, timezone = record or (None, None)
+        lines = history.conversation(LINES)
+        record = records.find(db, history.chat)
+        persona, timezone = (record.persona, record.timezone) if record else (None, None)
         topic = " ".join([line.text[:1000] for line in reversed(lines) if not line.own][:3])
         found = memories.search(db, history.chat, topic, MEMORIES) or memories.search(db, history.chat, limit=1)
         now = db.now.astimezone(ZoneInfo(timezone) if timezone else bot.zone)
         return cls(bot.name, persona or bot.persona, bot.fallback_text, now, lines, [m.content for m in found])
 
     def write(
-        self, job: Job, prompt: Path, *, max_chars: int, open_since: datetime | None = None, **values: object
+        self, job: Job[Any], prompt: Path, *, max_chars: int, open_since: datetime | None = None, **values: object
     ) -> str:
         """Have the model write the bot's next line. Gives "" if it wrote nothing fit to send, or LEAVE_ALONE.
 

@@ -1,103 +1,61 @@
-"""When each beat is due. A slot is an interval's number, or for compaction a local date."""
+"""When each beat is due, and whether the schedule is paused."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from typing import Literal
-from zoneinfo import ZoneInfo
+from datetime import datetime, timedelta
 
-from grillo_tasks.settings import SWEEP_INTERVAL, settings
-from grillo_tasks.store import host
+from sqlalchemy import select
+
+from grillo_tasks.beats.declaration import Beat
+from grillo_tasks.beats.timing import Nightly, Slot
+from grillo_tasks.settings import SWEEP_INTERVAL
+from grillo_tasks.store import host, state
 from grillo_tasks.store.db import Db
-
-Beat = Literal["observer", "recovery", "compaction"]
-BEATS: dict[Beat, str] = {
-    "recovery": "grillo.recover",
-    "observer": "grillo.observe",
-    "compaction": "grillo.compact_nightly",
-}
-"""Each beat's scheduled task."""
-
-OBSERVER_CURSOR = "observer_last_run_ts"
-"""The key in grillo.state of the last real observer run's time."""
-
-
-@dataclass(frozen=True)
-class Slot:
-    name: str
-    start: datetime
-    end: datetime
-
-
-def enabled(beat: Beat) -> bool:
-    s = settings()
-    return {"observer": s.observer_enabled, "recovery": s.failure_recovery_enabled, "compaction": s.compact_enabled}[
-        beat
-    ]
-
-
-def interval(beat: Beat) -> int:
-    """Seconds between runs."""
-    s = settings()
-    return {"observer": s.observer_interval, "recovery": s.failure_recovery_interval, "compaction": 86400}[beat]
-
-
-def slot_at(beat: Beat, now: datetime, zone: ZoneInfo) -> Slot:
-    if beat != "compaction":
-        length = interval(beat)
-        number = int(now.timestamp() // length)
-        start = datetime.fromtimestamp(number * length, UTC)
-        return Slot(f"{number}x{length}", start, start + timedelta(seconds=length))
-    # Compared in UTC: a local time can be skipped, or come twice, when the clocks change.
-    days = [now.astimezone(zone).date() + timedelta(days=step) for step in (-2, -1, 0, 1)]
-    starts = [datetime.combine(day, settings().compact_time, zone).astimezone(UTC) for day in days]
-    index = max(index for index, start in enumerate(starts) if start <= now)
-    return Slot(days[index].isoformat(), starts[index], starts[index + 1])
+from grillo_tasks.store.state import Key
+from grillo_tasks.store.tables import Run
 
 
 def paused(db: Db) -> bool:
-    return bool(db.state("paused"))
+    return bool(state.get(db, Key.PAUSED))
 
 
 def set_paused(db: Db, value: bool) -> None:
     if paused(db) and not value:
-        db.set_state("scheduled_since", db.now.timestamp())
-    db.set_state("paused", value)
+        state.put_time(db, Key.SCHEDULED_SINCE, db.now)
+    state.put(db, Key.PAUSED, value)
 
 
 def note_running(db: Db) -> None:
-    """Beat's word, or the sweep's, that the schedule runs."""
-    if db.state("scheduled_since") is None:
-        db.set_state("scheduled_since", db.now.timestamp())
+    """Record when the schedule first ran. Both the scheduler and the sweep call this."""
+    if state.get(db, Key.SCHEDULED_SINCE) is None:
+        state.put_time(db, Key.SCHEDULED_SINCE, db.now)
 
 
 def scheduled_since(db: Db) -> datetime:
     """When the schedule first ran or was last resumed. A night before that was not missed."""
-    since = db.state("scheduled_since")
-    return db.now if since is None else datetime.fromtimestamp(since, UTC)
+    return state.get_time(db, Key.SCHEDULED_SINCE) or db.now
 
 
 def due_slot(db: Db, beat: Beat) -> Slot | None:
     """The current slot, unless it has had its run."""
-    slot = slot_at(beat, db.now, host.of(db).zone)
-    if beat == "compaction" and slot.start < scheduled_since(db):
+    slot = beat.timing().slot_at(db.now, host.of(db).zone)
+    if isinstance(beat.timing(), Nightly) and slot.start < scheduled_since(db):
         return None
-    ran = db.value("SELECT true FROM grillo.runs WHERE beat = :beat AND slot = :slot", beat=beat, slot=slot.name)
-    return None if ran else slot
+    return None if db.value(select(Run.id).where(Run.beat == beat.name, Run.slot == slot.name)) else slot
 
 
-def last_scheduled(db: Db, beat: Beat) -> datetime | None:
-    sql = "SELECT started_at FROM grillo.runs WHERE beat = :beat AND slot IS NOT NULL ORDER BY id DESC LIMIT 1"
-    started: datetime | None = db.value(sql, beat=beat)
-    return started
+def expected_at(db: Db, beat: Beat) -> datetime:
+    """When the next scheduled run should start. That is in the past for one that is late."""
+    timing = beat.timing()
+    if isinstance(timing, Nightly):
+        slot = due_slot(db, beat)
+        return slot.start if slot else timing.slot_at(db.now, host.of(db).zone).end
+    scheduled = select(Run.started_at).where(Run.beat == beat.name, Run.slot.is_not(None))
+    last = db.value(scheduled.order_by(Run.id.desc()).limit(1)) or scheduled_since(db)
+    return last + timedelta(seconds=timing.seconds)
 
 
 def missed(db: Db, beat: Beat) -> bool:
     """Whether the sweep should start this beat, because its tick was lost or never came."""
-    if not enabled(beat) or paused(db) or not (slot := due_slot(db, beat)):
+    if not beat.enabled() or paused(db) or not due_slot(db, beat):
         return False
-    if beat == "compaction":
-        expected = slot.start
-    else:
-        expected = (last_scheduled(db, beat) or scheduled_since(db)) + timedelta(seconds=interval(beat))
-    busy = db.value("SELECT true FROM grillo.runs WHERE beat = :beat AND finished_at IS NULL", beat=beat)
-    return not busy and db.now > expected + timedelta(seconds=SWEEP_INTERVAL / 3)
+    busy = db.value(select(Run.id).where(Run.beat == beat.name, Run.finished_at.is_(None)).limit(1))
+    return not busy and db.now > expected_at(db, beat) + timedelta(seconds=SWEEP_INTERVAL / 3)

@@ -1,157 +1,102 @@
-"""The facts that the outreach rules judge, for all active chats or for a few.
-
-Times are epoch seconds, and 0 is never: a scan reads half a million of them, and floats cost a fraction of datetimes.
-"""
+"""The facts that the outreach rules judge."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
-from grillo_tasks.chats import records as chats
-from grillo_tasks.chats.history import OWN, Line, human
-from grillo_tasks.chats.paths import chat_key, paths_of
-from grillo_tasks.settings import settings
+from sqlalchemy import select
+
+from grillo_tasks.chats import barred, heard, records
+from grillo_tasks.chats.heard import Heard
+from grillo_tasks.chats.history import History, Line
+from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Db
+from grillo_tasks.store.ledgers import Draft, Message, OwedReply
+from grillo_tasks.store.tables import Chat
 
-STOP, START = r"^/stop\M", r"^/start\M"
+OUTREACH = "observer"
+"""The type of the messages that the outreach rules count."""
+NEVER = datetime(1, 1, 2, tzinfo=UTC)
+"""The time of what has not happened: earlier than any other."""
 
 
 @dataclass(slots=True)
 class Facts:
     chat: str
-    human_at: float = 0
-    own_at: float = 0
-    stop_at: float = 0
-    start_at: float = 0
+    human_at: datetime = NEVER
+    own_at: datetime = NEVER
+    stop_at: datetime = NEVER
+    start_at: datetime = NEVER
+    name: str | None = None
     crowd: bool = False
     muted: bool = False
     timezone: str | None = None
-    tried_at: float = 0
-    left_alone_at: float = 0
-    closed_at: float = 0
+    left_alone_at: datetime = NEVER
+    closed_at: datetime = NEVER
     closed_reason: str | None = None
     barred: str | None = None
-    outreach: Sequence[float] = ()
+    outreach: list[datetime] = field(default_factory=list)
     """When each outreach went out."""
     drafting: bool = False
     waiting: bool = False
     """An outreach is in the outbox, or a reply is owed."""
 
-    def unanswered(self) -> list[float]:
+    def unanswered(self) -> list[datetime]:
         """The outreach since the last human line."""
         return [at for at in self.outreach if at > self.human_at]
 
 
-def moment(seconds: float) -> datetime | None:
-    return datetime.fromtimestamp(seconds, UTC) if seconds else None
+def if_ever(moment: datetime) -> datetime | None:
+    return None if moment == NEVER else moment
 
 
-def of_active(db: Db) -> list[Facts]:
-    """Every chat with a line in the activity window. Older history is not read."""
-    since = db.now - timedelta(days=settings().observer_activity_window_days)
-    found: dict[str, Facts] = {}
-    _add_history(db, found, "created_at > :since", since=since)
-    _add_records(db, found, "true")
-    _add_work(db, found, "true")
+def of_rows(db: Db, rows: Sequence[Chat]) -> list[Facts]:
+    """From the chats' rows, without reading a line."""
+    bars = barred.entries(db)
+    found = {row.chat: _facts(row.chat, Heard.on(row), row, bars) for row in rows}
+    _add_work(db, found, 0)
     return list(found.values())
 
 
-def of(db: Db, names: Sequence[str], *, besides_message: int | None = None) -> list[Facts]:
-    """These chats, over their whole history. At a send, the message itself is left out."""
-    found = {chat: Facts(chat) for chat in names}
-    paths = [path for chat in names for path in paths_of(db, chat)]
-    _add_history(db, found, "interface_path = ANY(:paths)", paths=paths)
-    _add_records(db, found, "chat = ANY(:chats)", chats=list(names))
-    _add_work(db, found, "chat = ANY(:chats)", besides_message, chats=list(names))
-    return list(found.values())
+def of_history(history: History) -> Facts:
+    """From the chat's whole history, as it is at this moment. At a send, the message itself is left out."""
+    db, chat = history.db, history.chat
+    row = records.find(db, chat)
+    facts = _facts(chat, heard.in_whole_history(db, chat, history.paths, row), row, barred.entries(db))
+    _add_work(db, {chat: facts}, history.besides_message)
+    return facts
 
 
 def of_route(db: Db, chat: str, newest_human: Line | None) -> Facts:
     """Only the facts that say whether a chat can be written to. They cost the same however long its history is."""
-    facts = Facts(chat, newest_human.at.timestamp() if newest_human else 0)
-    _add_records(db, {chat: facts}, "chat = :chat", chat=chat)
+    said = Heard(human_at=newest_human.at if newest_human else None)
+    return _facts(chat, said, records.find(db, chat), barred.entries(db))
+
+
+def _facts(chat: str, said: Heard, row: Chat | None, bars: dict[str, str]) -> Facts:
+    facts = Facts(chat, said.human_at or NEVER, said.own_at or NEVER, said.stop_at or NEVER, said.start_at or NEVER)
+    facts.name, facts.crowd, facts.barred = said.name, said.crowd, barred.why(chat, bars) if bars else None
+    if row:
+        facts.muted, facts.timezone, facts.left_alone_at = row.muted, row.timezone, row.left_alone_at or NEVER
+        facts.closed_at, facts.closed_reason = row.closed_at or NEVER, row.closed_reason
     return facts
 
 
-def remember(db: Db, facts: Facts) -> None:
-    """Keep what a chat's whole history showed, since the scan reads only the window."""
-    if facts.stop_at or facts.crowd:
-        chats.note(db, facts.chat, stop_at=moment(facts.stop_at), start_at=moment(facts.start_at), crowd=facts.crowd)
-
-
-def lift_stops(db: Db, active: Sequence[Facts]) -> None:
-    """Drop a kept /stop once the scan sees a later /start, which will itself leave the window."""
-    started = [facts.chat for facts in active if 0 < facts.stop_at < facts.start_at]
-    db.run("UPDATE grillo.chats SET stop_at = NULL WHERE chat = ANY(:chats) AND stop_at IS NOT NULL", chats=started)
-
-
-def _epoch(expression: str) -> str:
-    return f"coalesce(date_part('epoch', {expression}), 0)"
-
-
-def _add_history(db: Db, found: dict[str, Facts], where: str, **values: object) -> None:
-    person = human(db)
-    command = f"message_text ^@ '/' AND {person} AND message_text ~*"
-    for path, human_at, own_at, stop_at, start_at, crowd in db.run(
-        f"""
-        SELECT interface_path COLLATE "C",  -- Or the planner walks the path index, through all history.
-               {_epoch(f"max(created_at) FILTER (WHERE {person})")},
-               {_epoch(f"max(created_at) FILTER (WHERE {OWN})")},
-               {_epoch(f"max(created_at) FILTER (WHERE {command} :stop)")},
-               {_epoch(f"max(created_at) FILTER (WHERE {command} :start)")},
-               (min(hashtext(sender_id)) FILTER (WHERE {person})
-                < max(hashtext(sender_id)) FILTER (WHERE {person})) IS TRUE
-        FROM chat_history_cache WHERE {where} GROUP BY 1
-        """,
-        stop=STOP,
-        start=START,
-        **values,
-    ):
-        chat = chat_key(path)
-        if (facts := found.get(chat)) is None:
-            found[chat] = Facts(chat, human_at, own_at, stop_at, start_at, crowd)
-        else:
-            facts.human_at, facts.own_at = max(facts.human_at, human_at), max(facts.own_at, own_at)
-            facts.stop_at, facts.start_at = max(facts.stop_at, stop_at), max(facts.start_at, start_at)
-            facts.crowd |= crowd
-
-
-def _add_records(db: Db, found: dict[str, Facts], where: str, **values: object) -> None:
-    for chat, muted, timezone, crowd, tried_at, stop_at, start_at, left_alone_at, closed_at, reason in db.run(
-        f"""
-        SELECT chat, muted, timezone, crowd, {_epoch("tried_at")}, {_epoch("stop_at")}, {_epoch("start_at")},
-               {_epoch("left_alone_at")}, {_epoch("closed_at")}, closed_reason
-        FROM grillo.chats WHERE {where}
-        """,
-        **values,
-    ):
-        if facts := found.get(chat):
-            facts.muted, facts.timezone, facts.tried_at = muted, timezone, tried_at
-            facts.left_alone_at, facts.closed_at, facts.closed_reason = left_alone_at, closed_at, reason
-            facts.stop_at, facts.start_at = max(facts.stop_at, stop_at), max(facts.start_at, start_at)
-            facts.crowd |= crowd
-    if barred := chats.barred(db):
-        for chat, facts in found.items():
-            facts.barred = chats.why_barred(chat, barred)
-
-
-def _add_work(db: Db, found: dict[str, Facts], where: str, besides: int | None = None, **values: object) -> None:
-    for chat, said_at, outreach, drafting, waiting in db.run(
-        f"""
-        SELECT chat, {_epoch("max(said_at)")}, array_agg({_epoch("said_at")}) FILTER (WHERE outreach),
-               bool_or(drafting), bool_or(waiting)
-        FROM (
-            SELECT chat, said_at, beat_type = 'observer' AND said_at IS NOT NULL AS outreach, false AS drafting,
-                   beat_type = 'observer' AND settled_at IS NULL AND (id > :besides) IS NOT TRUE AS waiting
-            FROM grillo.outbox
-            WHERE (beat_type = 'observer' OR status IN ('sending', 'uncertain')) AND id IS DISTINCT FROM :besides
-            UNION ALL SELECT chat, NULL, false, true, false FROM grillo.drafts WHERE settled_at IS NULL
-            UNION ALL SELECT chat, NULL, false, false, true FROM grillo.replies WHERE settled_at IS NULL
-        ) AS work WHERE {where} GROUP BY chat
-        """,
-        besides=besides,
-        **values,
-    ):
-        if facts := found.get(chat):
-            facts.own_at, facts.outreach = max(facts.own_at, said_at), outreach or ()
-            facts.drafting, facts.waiting = drafting, waiting
+def _add_work(db: Db, found: dict[str, Facts], besides_message: int) -> None:
+    messages = select(Message.chat, Message.id, Message.beat_type, Message.said_at, Message.settled_at).where(
+        bulk.among(Message.chat, found),
+        (Message.beat_type == OUTREACH) | Message.unconfirmed(),
+        Message.id != besides_message,
+    )
+    for chat, message_id, beat_type, said_at, settled_at in db.tuples(messages):
+        facts = found[chat]
+        facts.own_at = max(facts.own_at, said_at or NEVER)
+        if beat_type == OUTREACH:
+            facts.outreach += [said_at] if said_at else []
+            # Of two that wait, the earlier one goes.
+            facts.waiting |= settled_at is None and not 0 < besides_message < message_id
+    for chat in db.column(select(Draft.chat).where(bulk.among(Draft.chat, found), Draft.settled_at.is_(None))):
+        found[chat].drafting = True
+    owed = select(OwedReply.chat).where(bulk.among(OwedReply.chat, found), OwedReply.settled_at.is_(None))
+    for chat in db.column(owed):
+        found[chat].waiting = True

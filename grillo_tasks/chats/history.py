@@ -1,25 +1,37 @@
 """A chat's lines: reading them, and adding the bot's own."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
+from sqlalchemy import ColumnElement, Text, cast, func, select, true
+from sqlalchemy.dialects.postgresql import insert
+
 from grillo_tasks.chats.paths import paths_of
-from grillo_tasks.store import host
+from grillo_tasks.store import bulk, host
 from grillo_tasks.store.db import Db
+from grillo_tasks.store.host_tables import BlockedPerson, HistoryLine
+from grillo_tasks.store.ledgers import Message
 
-OWN_IDS = ("self", "synth")
-OWN = f"sender_id IN {OWN_IDS}"
-FALLBACK = rf"(({OWN} AND btrim(message_text, E' \t\r\n') = :fallback) IS TRUE)"
-SPEAKER = "coalesce(nullif(sender_name, ''), sender_id, 'Someone')"
+TICK = timedelta(microseconds=1)
+"""Two lines of a path cannot share a time, so the later one moves on by this."""
+CLOCK_SKEW = timedelta(minutes=5)
+"""How far a platform's clock, or a bot's, may run ahead of ours."""
+
+OWN = HistoryLine.sender_id.in_(["self", "synth"]).is_(True)
+SPEAKER = func.coalesce(func.nullif(HistoryLine.sender_name, ""), HistoryLine.sender_id, "Someone", type_=Text)
 
 
-def human(db: Db) -> str:
-    """The SQL test for a line from a person whom the bot may write to."""
-    test = f"({OWN}) IS NOT TRUE"
-    if "blocklist" in host.of(db).columns:
-        test += " AND (sender_id IN (SELECT user_id::text FROM blocklist)) IS NOT TRUE"
-    return test
+def human(db: Db) -> ColumnElement[bool]:
+    """The test for a line from a person whom the bot may write to."""
+    if not host.of(db).has(BlockedPerson):
+        return ~OWN
+    return ~OWN & HistoryLine.sender_id.in_(select(cast(BlockedPerson.user_id, Text))).is_not(True)
+
+
+def fallback(db: Db) -> ColumnElement[bool]:
+    """The test for what the host says when its model fails. Such a line is no answer."""
+    return OWN & (func.btrim(HistoryLine.message_text, " \t\r\n") == host.of(db).fallback_text)
 
 
 @dataclass(frozen=True)
@@ -39,7 +51,7 @@ class History:
     def __init__(self, db: Db, chat: str, *, besides_message: int = 0) -> None:
         self.db = db
         self.chat = chat
-        self._besides = besides_message
+        self.besides_message = besides_message
 
     @cached_property
     def paths(self) -> list[str]:
@@ -47,83 +59,70 @@ class History:
 
     @cached_property
     def unconfirmed(self) -> list[Line]:
-        rows = self.db.rows(
-            """
-            SELECT path, text, said_at FROM grillo.outbox
-            WHERE chat = :chat AND status IN ('sending', 'uncertain') AND id <> :besides
-            """,
-            chat=self.chat,
-            besides=self._besides,
+        messages = select(Message.path, Message.text, Message.said_at).where(
+            Message.chat == self.chat, Message.unconfirmed(), Message.id != self.besides_message
         )
-        return [Line(None, path, True, "self", text, at) for path, text, at in rows]
+        return [Line(None, path, True, "self", text, at) for path, text, at in self.db.tuples(messages) if at]
 
     def recent(self, count: int) -> list[Line]:
         """The newest lines, oldest first, without those of blocked people."""
-        return _newest(self._read(f"({OWN} OR {human(self.db)})", count) + self.unconfirmed, count)
+        return _newest(self.read(OWN | human(self.db), count) + self.unconfirmed, count)
 
-    def spoken(self, count: int) -> list[Line]:
-        """`recent`, less the host's fallback text, which is no answer."""
-        fallback = host.of(self.db).fallback_text
-        return [line for line in self.recent(count) if not (line.own and line.text.strip() == fallback)]
+    def conversation(self, count: int) -> list[Line]:
+        """As `recent`, without the host's fallback text."""
+        return _newest(self.read((OWN | human(self.db)) & ~fallback(self.db), count) + self.unconfirmed, count)
 
     def own(self, count: int) -> list[Line]:
-        return _newest(self._read(OWN, count) + self.unconfirmed, count)
+        return _newest(self.read(OWN, count) + self.unconfirmed, count)
 
     def newest_human(self) -> Line | None:
-        return next(iter(_newest(self._read(human(self.db), 1), 1)), None)
+        return next(iter(self.read(human(self.db), 1)), None)
 
-    def first_since(self, at: datetime) -> list[Line]:
-        """The line written then, or the next one, in a list that is empty if there is none."""
-        return sorted(self._read("created_at >= :at", 1, order="ASC", at=at), key=lambda line: line.at)[:1]
+    def first_since(self, at: datetime) -> Line | None:
+        """The line that was written then, or the next one."""
+        return next(iter(self.read(HistoryLine.created_at >= at, 1, oldest=True)), None)
 
     def said(self, text: str, since: datetime) -> bool:
         """Whether the bot has said exactly this since then."""
-        found = self._read(f"{OWN} AND created_at > :since AND message_text = :text", 1, since=since, text=text)
+        found = self.read(OWN & (HistoryLine.created_at > since) & (HistoryLine.message_text == text), 1)
         return bool(found) or any(line.text == text and line.at > since for line in self.unconfirmed)
 
     def newest_id(self) -> int:
         """A draft reads this before its gates and lines, so that a line which comes in between makes it stale."""
         # Adding 0 keeps the planner from walking the whole primary key in search of this chat.
-        sql = "SELECT coalesce(max(id + 0), 0) FROM chat_history_cache WHERE interface_path = ANY(:paths)"
-        return int(self.db.value(sql, paths=self.paths))
+        newest = select(func.max(HistoryLine.id + 0)).where(HistoryLine.interface_path.in_(self.paths))
+        return self.db.value(newest) or 0
 
     def moved_on(self, seen_id: int, seen_at: datetime) -> bool:
         """Whether anything but the fallback text was added since a draft read this chat."""
-        later = self._read(
-            f"id > :seen AND NOT {FALLBACK}",
-            1,
-            seen=seen_id,
-            fallback=host.of(self.db).fallback_text,
-        )
+        later = self.read((HistoryLine.id > seen_id) & ~fallback(self.db), 1)
         return bool(later) or any(line.at > seen_at for line in self.unconfirmed)
 
     def add_own(self, path: str, text: str) -> None:
-        # A platform's clock can run a little ahead of ours, and an answer must sort after its question.
-        sql = """
-            INSERT INTO chat_history_cache (interface_path, sender_id, sender_name, message_text, created_at)
-            SELECT :path, 'self', 'self', :text, greatest(clock_timestamp(), max(created_at) + :step * interval '1 us')
-            FROM chat_history_cache
-            WHERE interface_path = ANY(:paths) AND created_at BETWEEN :now AND :now + interval '5 minutes'
-            ON CONFLICT DO NOTHING
-        """
-        step = 1
-        while not self.db.run(sql, path=path, text=text, paths=self.paths, now=self.db.now, step=step).rowcount:
-            step += 1  # Two lines of a path cannot share a time.
+        """An answer must sort after its question, though the question's time may lie a little ahead."""
+        now = self.db.now
+        ahead = self.read(HistoryLine.created_at.between(now, now + CLOCK_SKEW), 1)
+        at = ahead[0].at + TICK if ahead else now
+        line = insert(HistoryLine).on_conflict_do_nothing()
+        line = line.values({HistoryLine.interface_path: path, HistoryLine.message_text: text})
+        line = line.values({HistoryLine.sender_id: "self", HistoryLine.sender_name: "self"})
+        while not self.db.run(line.values({HistoryLine.created_at: at})):
+            at += TICK
 
-    def _read(self, test: str, count: int, order: str = "DESC", **values: object) -> list[Line]:
-        rows = self.db.rows(
-            f"""
-            SELECT line.* FROM unnest(:paths) AS path, LATERAL (
-                SELECT id, interface_path, ({OWN}) IS TRUE, {SPEAKER},
-                       message_text, created_at
-                FROM chat_history_cache WHERE interface_path = path AND {test} ORDER BY created_at {order} LIMIT :count
-            ) AS line
-            """,
-            paths=self.paths,
-            count=count,
-            **values,
+    def read(self, test: ColumnElement[bool], count: int, *, oldest: bool = False) -> list[Line]:
+        """The newest lines that pass a test, or the oldest, in the order of time."""
+        # A subquery for each path stops early in the index on path and time. One for all paths would sort the chat.
+        paths = bulk.table_of([HistoryLine.interface_path], ([path] for path in self.paths))
+        lines = (
+            select(HistoryLine.id, HistoryLine.interface_path, OWN.label("own"), SPEAKER.label("speaker"))
+            .add_columns(HistoryLine.message_text, HistoryLine.created_at)
+            .where(HistoryLine.interface_path == paths.c.interface_path, test)
+            .order_by(HistoryLine.created_at if oldest else HistoryLine.created_at.desc())
+            .limit(count)
+            .lateral()
         )
-        return [Line(*row) for row in rows]
+        found = [Line(*row) for row in self.db.tuples(select(lines).select_from(paths.join(lines, true())))]
+        return sorted(found, key=lambda line: line.at)[:count] if oldest else _newest(found, count)
 
 
 def _newest(lines: list[Line], count: int) -> list[Line]:

@@ -2,7 +2,10 @@
 
 import re
 
-from grillo_tasks.store.db import Db
+from sqlalchemy import select
+
+from grillo_tasks.store.db import Column, Db
+from grillo_tasks.store.host_tables import HistoryLine
 
 _TELEGRAM_DM = re.compile(r"telegram_bot/\d+(?=/|$)")
 _PUBLIC = re.compile(r"telegram_bot/-|discord_bot/[^/]+/.|matrix/")
@@ -16,17 +19,14 @@ def chat_key(path: str) -> str:
     return dm[0] if dm else path
 
 
-def paths_of(db: Db, chat: str, table: str = "chat_history_cache") -> list[str]:
-    """The paths in `table` that may hold this chat's rows."""
+def paths_of(db: Db, chat: str, column: Column = HistoryLine.interface_path) -> list[str]:
+    """The paths in this column that may hold this chat's rows."""
     if chat.startswith("matrix/"):
         return [chat, "matrix_chat" + chat.removeprefix("matrix")]
     if not _TELEGRAM_DM.match(chat):
         return [chat]
     # A range can use the host's index where LIKE cannot. In some collations it also takes in neighbours.
-    near = db.column(
-        f"SELECT DISTINCT interface_path FROM {table} WHERE interface_path BETWEEN :chat || '/' AND :chat || '/zzzz'",
-        chat=chat,
-    )
+    near = db.column(select(column).where(column.between(f"{chat}/", f"{chat}/zzzz")).distinct())
     return [chat, *(path for path in near if path != chat and chat_key(path) == chat)]
 
 

@@ -6,18 +6,21 @@ from typing import Annotated, Any
 import typer
 
 from grillo_tasks.cli.common import AsJson, brief, chat_path, clock, connect, say, show
+from grillo_tasks.jobs import locks
+from grillo_tasks.operations import beats, chats, messages
+from grillo_tasks.operations.inputs import NewMessage
+from grillo_tasks.settings import GrilloError
+from grillo_tasks.store.db import transaction
+from grillo_tasks.store.tables import Chat
 
-Chat = Annotated[
+ChatPath = Annotated[
     str, typer.Argument(metavar="CHAT", callback=chat_path, help="An interface_path, such as telegram_bot/42.")
 ]
 MessageId = Annotated[int, typer.Argument(metavar="ID", help="The proposal's id, as `grillo observe` shows it.")]
 
 
-def why(chat: Chat, as_json: AsJson = False) -> None:
+def why(chat: ChatPath, as_json: AsJson = False) -> None:
     """Show whether a chat may get outreach, the lines that hold it, and until when."""
-    from grillo_tasks.operations import chats
-    from grillo_tasks.store.db import transaction
-
     connect()
     with transaction() as db:
         answer = chats.why(db, chat)
@@ -38,36 +41,30 @@ def verdict_text(chat: dict[str, Any]) -> str:
     return f"{chat['verdict']} ({chat['reason']})" + (f", until {clock(chat['until'])}" if chat["until"] else "")
 
 
-def mute(chat: Chat, as_json: AsJson = False) -> None:
+def mute(chat: ChatPath, as_json: AsJson = False) -> None:
     """Stop outreach to a chat. Owed replies and other messages still go."""
     _set_muted(chat, True, as_json)
 
 
-def unmute(chat: Chat, as_json: AsJson = False) -> None:
+def unmute(chat: ChatPath, as_json: AsJson = False) -> None:
     """Allow outreach again. A person's own /stop stands until their /start."""
     _set_muted(chat, False, as_json)
 
 
 def _set_muted(chat: str, muted: bool, as_json: bool) -> None:
-    from grillo_tasks.operations import chats
-    from grillo_tasks.store.db import transaction
-
     connect()
     with transaction() as db:
-        answer = chats.change(db, chat, muted=muted)
+        answer = chats.change(db, chat, {Chat.muted: muted})
     show(answer, as_json, print_why)
 
 
 def send(
-    chat: Chat,
+    chat: ChatPath,
     text: Annotated[str, typer.Argument(metavar="TEXT")],
     beat: Annotated[str, typer.Option(metavar="TYPE", help="Its beat type, which picks its gates.")] = "manual",
     as_json: AsJson = False,
 ) -> None:
     """Send a message through the gates, wait for it, and print its status."""
-    from grillo_tasks.operations import beats, messages
-    from grillo_tasks.operations.inputs import NewMessage
-
     message = NewMessage(interface_path=chat, text=text, beat_type=beat.strip().lower())
     connect()
     beats.require_workers("grillo.delivery")
@@ -85,9 +82,6 @@ def reject(message_id: MessageId, as_json: AsJson = False) -> None:
 
 
 def _decide(message_id: int, approve: bool, as_json: bool) -> None:
-    from grillo_tasks.operations import messages
-    from grillo_tasks.settings import GrilloError
-
     connect()
     if not messages.decide(message_id, approve=approve):
         raise GrilloError(f"message {message_id} is not a proposal that waits for approval")
@@ -95,16 +89,9 @@ def _decide(message_id: int, approve: bool, as_json: bool) -> None:
 
 
 def _follow(message_id: int, as_json: bool) -> None:
-    from grillo_tasks.jobs import locks
-    from grillo_tasks.jobs.owed import OUTBOX
-    from grillo_tasks.operations import beats, messages
-    from grillo_tasks.store.db import transaction
-
-    # Earlier messages to its chat count too, since it waits in line behind them.
-    ahead = "id <= :id AND chat = (SELECT chat FROM grillo.outbox WHERE id = :id) AND settled_at IS NULL"
     while True:
-        with transaction() as db:
-            _, moving = beats.progress(db, OUTBOX, ahead, id=message_id)
+        with transaction(one_snapshot=True) as db:
+            moving = messages.is_moving(db, message_id)
             message = messages.find(db, message_id) or {"status": "rejected", "detail": "its chat was forgotten"}
         if not moving or not locks.workers("grillo.delivery"):
             return show(message, as_json, lambda m: say(m["status"] + f": {m['detail']}" * bool(m["detail"])))

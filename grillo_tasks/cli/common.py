@@ -2,12 +2,22 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Annotated, Any
 
 import typer
+from pydantic import ValidationError
+from redis import RedisError
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from grillo_tasks.embedded.running import environment
+from grillo_tasks.logs import describe
+from grillo_tasks.operations.inputs import fault
+from grillo_tasks.settings import adopt, settings
+from grillo_tasks.store.migrate import check_store
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
@@ -23,9 +33,6 @@ def chat_path(text: str | None) -> str | None:
 
 def find_store() -> None:
     """Take the running `grillo up`'s settings, unless this shell names another database."""
-    from grillo_tasks.embedded.running import environment
-    from grillo_tasks.settings import adopt, settings
-
     named, found = settings().database_url, environment()
     if found and not named:
         adopt(found)
@@ -34,20 +41,12 @@ def find_store() -> None:
 
 
 def connect() -> None:
-    from grillo_tasks.store.migrate import check_store
-
     find_store()
     check_store()
 
 
 def explain(error: Exception) -> str:
     """One line for a command that failed."""
-    from pydantic import ValidationError
-    from redis import RedisError
-
-    from grillo_tasks.logs import describe
-    from grillo_tasks.operations.inputs import fault
-
     if isinstance(error, RedisError):
         return f"GRILLO_REDIS_URL: Redis does not answer there, or refuses us ({type(error).__name__})"
     return fault(error) if isinstance(error, ValidationError) else describe(error)
@@ -65,10 +64,6 @@ def show(value: Any, as_json: bool, as_text: Callable[[Any], object]) -> None:
         as_text(value)
 
 
-def counted(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count} {name}" for name, count in counts.items() if count) or "none"
-
-
 def clock(at: datetime | str | None) -> str:
     """A time in this terminal's zone."""
     if at is None:
@@ -84,9 +79,6 @@ def brief(text: str, width: int = 100) -> str:
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     """Yields a function of (done, total) that draws on standard error. Off a terminal, only its end is drawn."""
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
     console = Console(stderr=True)
     columns = (label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(*columns, console=console, redirect_stdout=False) as bar:

@@ -5,12 +5,11 @@ from dataclasses import asdict
 import typer
 
 from grillo_tasks.cli.common import AsJson, find_store, say, show
+from grillo_tasks.operations.doctor import examine
 
 
 def doctor(as_json: AsJson = False) -> None:
     """Check every setting and connection, and say how to mend each fault. It makes one small model call."""
-    from grillo_tasks.operations.doctor import examine
-
     findings = []
     for finding in examine(find_store):
         findings.append(finding)

@@ -2,10 +2,14 @@
 
 import textwrap
 from collections.abc import Callable
+from functools import partial
 
+from grillo_tasks.beats.declaration import Summary
+from grillo_tasks.beats.observer.beat import BEAT as OBSERVER
+from grillo_tasks.beats.recovery.beat import BEAT as RECOVERY
 from grillo_tasks.cli import beats, summaries
 from grillo_tasks.cli.common import say
-from grillo_tasks.cli.summaries import Summary
+from grillo_tasks.cli.compaction import run_pass
 from grillo_tasks.embedded import sample
 from grillo_tasks.operations.status import set_paused
 
@@ -14,9 +18,9 @@ TRIES = 8
 
 
 def show() -> None:
-    _show(_recover, summaries.recovery)
-    _show(beats.run_observer, summaries.observer)
-    _show(lambda: beats.run_compaction(cycles=1, chat=sample.DIARIST), summaries.compaction)
+    _show(_recover, partial(summaries.any_beat, RECOVERY))
+    _show(partial(beats.run, OBSERVER), partial(summaries.any_beat, OBSERVER))
+    _show(lambda: run_pass(cycles=1, chat=sample.DIARIST), summaries.compaction)
     if memory := sample.longest_memory():
         say("One of the memories:\n" + textwrap.indent(memory, "      "))
     say()
@@ -25,7 +29,7 @@ def show() -> None:
 
 def _recover() -> Summary:
     sample.add_failure()
-    return beats.run_recovery()
+    return beats.run(RECOVERY)
 
 
 def _show(run: Callable[[], Summary], tell: Callable[[Summary], None]) -> None:

@@ -1,43 +1,49 @@
 """A run's summary, as text."""
 
 import textwrap
-from typing import Any
+from collections.abc import Callable
 
+import typer
+
+from grillo_tasks.beats.declaration import Beat, Summary
 from grillo_tasks.cli.chats import print_why, verdict_text
-from grillo_tasks.cli.common import counted, say
+from grillo_tasks.cli.common import say, show
+from grillo_tasks.store.statuses import Standing, Status
+from grillo_tasks.text.counting import counted, some
 
-Summary = dict[str, Any]
+
+def report(summary: Summary, as_json: bool, as_text: Callable[[Summary], None]) -> None:
+    """A run that was refused, stood down or stopped early exits with 1."""
+    show(summary, as_json, as_text if summary["started"] else lambda _: say(f"Not started: {summary['reason']}."))
+    if not summary["started"] or summary.get("error"):
+        raise typer.Exit(1)
 
 
-def observer(run: Summary) -> None:
-    say(f"Observer, {_title(run)}, {run['mode']}: {_some(run['active'], 'active chat')}; {counted(run['verdicts'])}.")
+def any_beat(beat: Beat, run: Summary) -> None:
+    counts = run.get("verdicts") or run.get("outcomes")
+    say(f"{beat.name.capitalize()}, {_title(run)}: {beat.gist(run)}" + (f"; {counted(counts)}." if counts else "."))
     _written(run)
-    for chat in run["chats"]:
-        if run["dry_run"]:
-            print_why({**chat, "interface_path": chat["chat"] + " (would be written to)" * chat["chosen"]})
-        elif not chat["chosen"]:
-            say(f"  {'held' if chat['verdict'] != 'eligible' else 'next':<10} {chat['chat']}: {verdict_text(chat)}")
-    if unlisted := sum(run["verdicts"].values()) - len(run["chats"]):
-        say(f"  ... and {unlisted} more chats; `grillo why CHAT` shows any of them.")
-    if run["memories"]:
+    if "chats" in run:
+        _chats(run)
+    if run.get("memories"):
         say(f"Stored {run['memories']} passive memories.")
     _note(run)
 
 
-def recovery(run: Summary) -> None:
-    outcomes = f"would end as {counted(run['would'])}" if run["dry_run"] else counted(run["outcomes"])
-    old = f" {run['too_old']} older than the window." if run["too_old"] else ""
-    say(
-        f"Recovery, {_title(run)}: {_some(run['failures'], 'new failure')}"
-        + f"; {outcomes}" * bool(run["failures"])
-        + f".{old}"
-    )
-    _written(run)
+def _chats(run: Summary) -> None:
+    for chat in run["chats"]:
+        if run["dry_run"]:
+            print_why({**chat, "interface_path": chat["chat"] + " (would be written to)" * chat["chosen"]})
+        elif not chat["chosen"]:
+            place = "next" if chat["verdict"] == Standing.ELIGIBLE else "held"
+            say(f"  {place:<10} {chat['chat']}: {verdict_text(chat)}")
+    if (unlisted := sum(run["verdicts"].values()) - len(run["chats"])) > 0:
+        say(f"  ... and {unlisted} more chats; `grillo why CHAT` shows any of them.")
 
 
 def compaction(run: Summary) -> None:
     say(
-        f"Compaction, {_title(run)}: {_some(run['considered'], 'day')}, {_some(run['model_calls'], 'model call')}; "
+        f"Compaction, {_title(run)}: {some(run['considered'], 'day')}, {some(run['model_calls'], 'model call')}; "
         f"{counted(run['outcomes'])}."
     )
     for day in run["results"]:
@@ -46,9 +52,9 @@ def compaction(run: Summary) -> None:
         if day.get("memory_content"):
             say(textwrap.indent(day["memory_content"], "      "))
     if run["skipped_covered"]:
-        say(f"Skipped {_some(run['skipped_covered'], 'day')} that a memory already covers.")
+        say(f"Skipped {some(run['skipped_covered'], 'day')} that a memory already covers.")
     if run["error"]:
-        say(f"The pass {'was ' * (run['error'] == 'cancelled')}{run['error']}.")
+        say(f"The pass did not finish: {run['error']}.")
     _note(run)
 
 
@@ -58,12 +64,8 @@ def restored(done: Summary) -> None:
     say("These days stay raw until `grillo compact --day DAY`.")
 
 
-def _some(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 def _title(run: Summary) -> str:
-    return f"{'dry ' * run['dry_run']}run {run['run_id']}"
+    return f"{'dry ' * bool(run.get('dry_run'))}run {run['run_id']}"
 
 
 def _days(day: Summary) -> str:
@@ -73,12 +75,12 @@ def _days(day: Summary) -> str:
 
 def _written(run: Summary) -> None:
     for row in run.get("results", ()):
-        notes = f"`grillo approve {row['message_id']}` sends it" if row["status"] == "proposed" else row["detail"]
+        notes = f"`grillo approve {row['message_id']}` sends it" if row["status"] is Status.PROPOSED else row["detail"]
         say(f"  {row['status']:<10} {row['chat']}" + f" ({notes})" * bool(notes))
         if row["text"]:
             say(textwrap.indent(row["text"], "      "))
 
 
 def _note(run: Summary) -> None:
-    if run["note"]:
+    if run.get("note"):
         say(f"Nothing to do: {run['note']}.")

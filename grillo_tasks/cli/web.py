@@ -1,13 +1,12 @@
 """The command that serves the page and the API."""
 
+from grillo_tasks import logs
 from grillo_tasks.cli.common import connect, find_store
+from grillo_tasks.web import access, server
 
 
 def web() -> None:
     """Serve the page, the API and /metrics, with no workers."""
-    from grillo_tasks import logs
-    from grillo_tasks.web import access, server
-
     find_store()
     access.token()
     with server.listen() as listener:

@@ -6,40 +6,68 @@ the part may have arrived, and sends it again only while the platform still drop
 
 import time
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from grillo_tasks.chats import records as chats
+from sqlalchemy import func, select, update
+
+from grillo_tasks.chats import records
 from grillo_tasks.chats.history import History
+from grillo_tasks.chats.routes import ROUTES
 from grillo_tasks.delivery.gates import sending
-from grillo_tasks.delivery.gates.sending import Stop
+from grillo_tasks.delivery.gates.sending import Stop, Wait
+from grillo_tasks.delivery.outbox import PROPOSAL_LIFE
+from grillo_tasks.delivery.policy import UNDECLARED, Policies
 from grillo_tasks.delivery.record import record
 from grillo_tasks.delivery.transports import transport_for
-from grillo_tasks.delivery.transports.base import NotNow, Part, Refused, SendError, Transport, Unknown
+from grillo_tasks.delivery.transports.base import BadSetting, Part, Refused, SendError, Transport, Unknown
 from grillo_tasks.jobs import holds
 from grillo_tasks.jobs.locks import LEASE
-from grillo_tasks.jobs.owed import Job
+from grillo_tasks.jobs.owed import Job, Lane, Ledger
 from grillo_tasks.settings import SWEEP_INTERVAL, GrilloError
-from grillo_tasks.store.db import Db, persistently, transaction
+from grillo_tasks.store.db import Db, Values, persistently, transaction
+from grillo_tasks.store.ledgers import Message
+from grillo_tasks.store.statuses import Cause, Status
+from grillo_tasks.store.tables import Chat, Hold
 
+SENDS_AT_ONCE = 13
+"""To each platform, across the fleet."""
 MAX_RETRY_WAIT = 30
-"""Seconds between tries while a platform cannot be reached."""
-_IN_LINE = "waiting for an earlier message to this chat"
-_NO_ANSWER = "the platform's answer is not on record"
+"""Seconds between the tries of a message that keeps failing."""
+
+_LANES = [
+    Lane(SENDS_AT_ONCE, (), Message.platform, ""),
+    *(Lane(SENDS_AT_ONCE, (route.scope,), Message.platform, route.name) for route in ROUTES),
+]
 
 
-def deliver(job: Job) -> None:
-    _Delivery(job).run()
+class _Stalled(Exception):
+    """So long has passed since the gates that the row may be another task's by now."""
+
+
+def outbox_ledger(policies: Policies) -> Ledger[Message]:
+    return Ledger(
+        Message,
+        label="Messages",
+        task="grillo.deliver",
+        queue="grillo.delivery",
+        handle=lambda job: _Delivery(job, policies).run(),
+        lanes=lambda: _LANES,
+        longest_wait=MAX_RETRY_WAIT,
+    )
 
 
 class _Delivery:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job[Message], policies: Policies) -> None:
         self.job = job
         self.message = job.row
-        self.path: str = job.row.path
+        self.policies = policies
+        self.policy = policies.get(job.row.beat_type, UNDECLARED)
+        self.path = job.row.path
         self.transport = transport_for(self.path)
-        self.parts: list[str] = self.transport.split(job.row.text) if self.transport else []
-        self.sent: int = job.row.parts_sent
-        self.doubt_since: datetime | None = job.row.doubt_since
+        self.parts = self.transport.split(job.row.text) if self.transport else []
+        self.sent = job.row.parts_sent
+        self.doubt_since = job.row.doubt_since
+        self.platform_hold: Hold | None = None
         self.cleared_at = 0.0
         """When Postgres last let this task send, on the monotonic clock."""
 
@@ -49,77 +77,96 @@ class _Delivery:
                 return
         assert self.transport
         try:
-            self._send(self.transport)
+            self._send(transport := self.transport)
+        except _Stalled:
+            self._persist(lambda history: self._put_back(history.db, 1, "the worker stalled before the send"))
         except SendError as error:
             failure = error
-            self._persist(lambda history: self._failed(history, failure))
+            self._persist(lambda history: self._failed(history, transport, failure))
         else:
-            self._persist(lambda history: self._end(history, "sent"))
+            self._persist(lambda history: self._answered(history, Stop(Status.SENT)))
 
     def _history(self, db: Db) -> History:
-        chats.lock(db, self.message.chat)
+        records.lock(db, self.message.chat)
         return History(db, self.message.chat, besides_message=self.message.id)
 
     def _admit(self, history: History) -> bool:
         """Pass the gates and move to `sending`, in one transaction. False when there is nothing to send now."""
-        stop = self._held(history.db)
-        if not stop and not self.sent:
-            newest_human = history.newest_human()
-            if newest_human and not self.doubt_since:  # A key holds only on the path that it was first sent to.
-                self.path = newest_human.path
-            try:
-                stop = sending.check(history, self.message, newest_human)
-            except GrilloError as error:
-                stop = Stop("pending", f"a gate cannot be checked: {error}", wait=SWEEP_INTERVAL)
-        if stop and stop.wait:
-            self.job.defer(history.db, stop.wait, stop.detail)
+        db = history.db
+        resumed = self.message.status is Status.SENDING
+        stop = (self._too_late(db) if resumed else self._in_line(db)) or self._gates(history) or self._held(db)
+        if isinstance(stop, Wait):
+            self.job.defer(db, stop.seconds, stop.detail, {Message.cause: stop.cause})
         elif stop:
-            self._end(history, stop.status, stop.detail, matched=stop.matched)
+            self._end(history, stop)
         elif self.transport is None:
-            self._end(history, "sent")
+            self._end(history, Stop(Status.SENT))
         elif not self.parts:
-            self._end(history, "rejected", "the platform would show nothing of this text")
+            self._end(history, Stop(Status.REJECTED, "the platform would show nothing of this text"))
         else:
             self._about_to_send(history)
             return True
         return False
 
-    def _held(self, db: Db) -> Stop | None:
-        if self.message.status == "sending":
-            if self.transport is None:
-                return Stop("rejected", "unroutable: its transport is no longer set up")
-            if self.doubt_since and db.now - self.doubt_since >= timedelta(seconds=self.transport.resend_window):
-                return Stop("uncertain", self.message.detail or _NO_ANSWER)
-            if db.now >= self.message.expires_at:
-                return Stop("expired", "it waited too long")
-        elif db.value(
-            """
-            SELECT true FROM grillo.outbox WHERE chat = :chat AND settled_at IS NULL
-            AND (status = 'sending' OR id < :id AND status = 'pending' AND beat_type <> 'observer') LIMIT 1
-            """,
-            chat=self.message.chat,
-            id=self.message.id,
-        ):
-            return Stop("pending", _IN_LINE, wait=SWEEP_INTERVAL)
-        hold = self.transport and holds.current(db, [self._scope("chat"), self._scope("platform")])
-        return Stop("pending", hold.reason, wait=hold.wait) if hold and hold.wait > 0 else None
+    def _too_late(self, db: Db) -> Stop | None:
+        """What ends a message that an earlier try began to send."""
+        if self.transport is None:
+            return sending.no_route("its transport is no longer set up")
+        if self.doubt_since and db.now - self.doubt_since >= timedelta(seconds=self.transport.resend_window):
+            return Stop(Status.UNCERTAIN, self.message.detail or "the platform's answer is not on record")
+        if self.message.expires_at and db.now >= self.message.expires_at:
+            return Stop(Status.EXPIRED, "it waited too long")
+        return None
+
+    def _in_line(self, db: Db) -> Wait | None:
+        outreach = [beat_type for beat_type, policy in self.policies.items() if policy.outreach]
+        earlier = (
+            (Message.id < self.message.id) & (Message.status == Status.PENDING) & Message.beat_type.not_in(outreach)
+        )
+        ahead = select(Message.id).where(Message.chat == self.message.chat, Message.settled_at.is_(None))
+        if db.value(ahead.where(earlier | (Message.status == Status.SENDING)).limit(1)):
+            return Wait(SWEEP_INTERVAL, "waiting for an earlier message to this chat", Cause.IN_LINE)
+        return None
+
+    def _gates(self, history: History) -> Stop | Wait | None:
+        if self.sent:
+            return None
+        newest_human = history.newest_human()
+        if newest_human and not self.doubt_since:  # A key holds only on the path that it was first sent to.
+            self.path = newest_human.path
+        try:
+            return sending.check(history, self.message, self.policy, newest_human)
+        except GrilloError as error:
+            return Wait(SWEEP_INTERVAL, f"a gate cannot be checked: {error}")
+
+    def _held(self, db: Db) -> Wait | None:
+        if self.transport is None:
+            return None
+        if (hold := holds.find(db, holds.of_chat(self.message.chat))) and hold.until > db.now:
+            return Wait((hold.until - db.now).total_seconds(), hold.reason)
+        self.platform_hold = hold = holds.find(db, self.transport.route.scope)
+        # The dispatch leaves a held platform's messages alone, so this one needs no wait of its own.
+        return Wait(0, hold.reason) if hold and not holds.lets_through(db, hold) else None
 
     def _about_to_send(self, history: History) -> None:
-        self.cleared_at = time.monotonic()
+        self.cleared_at, now = time.monotonic(), history.db.now
         self.job.update(
             history.db,
-            status="sending",
-            path=self.path,
-            parts_sent=self.sent,
-            said_at=self.message.said_at or history.db.now,
-            doubt_since=self.doubt_since or history.db.now,
-            detail=None,
+            {
+                Message.status: Status.SENDING,
+                Message.path: self.path,
+                Message.parts_sent: self.sent,
+                Message.said_at: self.message.said_at or now,
+                Message.doubt_since: self.doubt_since or now,
+                Message.detail: None,
+                Message.cause: None,
+            },
         )
 
     def _send(self, transport: Transport) -> None:
         while True:
             if time.monotonic() - self.cleared_at > LEASE / 3:
-                raise NotNow("the worker stalled before the send")  # The row may be another's by now.
+                raise _Stalled
             key = f"{self.message.key.hex}-{self.sent}"
             transport.send(Part(self.path, self.parts[self.sent], key, self.message.beat_type, self.message.created_at))
             self.sent, self.doubt_since = self.sent + 1, None
@@ -127,52 +174,71 @@ class _Delivery:
                 return
             self._persist(self._about_to_send)
 
-    def _failed(self, history: History, error: SendError) -> None:
-        db, detail = history.db, str(error)
-        assert self.transport
+    def _failed(self, history: History, transport: Transport, error: SendError) -> None:
+        db, chat, detail = history.db, self.message.chat, str(error)
         if error.wait:
-            holds.strike(db, self._scope(error.scope), detail, error.wait)
+            scope = holds.of_chat(chat) if error.scope == "chat" else transport.route.scope
+            holds.strike(db, scope, detail, asked=error.wait)
+        elif isinstance(error, BadSetting):
+            holds.strike(db, transport.route.scope, detail, misconfigured=True)
+        elif not isinstance(error, Refused):
+            holds.strike(db, transport.route.scope, detail, suspect=chat)
         if isinstance(error, Unknown):
             self.doubt_since = self.doubt_since or db.now - timedelta(seconds=time.monotonic() - self.cleared_at)
         if isinstance(error, Refused):
-            self._end(history, "rejected", f"unroutable: {detail}" if error.chat_closed else detail)
+            stop = sending.no_route(detail) if error.chat_closed else Stop(Status.REJECTED, detail, Cause.PLATFORM)
+            self._answered(history, stop)
             if error.chat_closed:
-                chats.note(db, self.message.chat, closed_at=db.now, closed_reason=detail)
-        elif self.doubt_since and not self.transport.resend_window:
-            self._end(history, "uncertain", detail)
+                records.change(db, chat, {Chat.closed_at: db.now, Chat.closed_reason: detail})
+        elif self.doubt_since and not transport.resend_window:
+            self._end(history, Stop(Status.UNCERTAIN, detail))
+        elif isinstance(error, BadSetting) and self.policy.outreach:
+            # It is paid for, and meets every gate again, so it can wait for the operator as a proposal does.
+            self._put_back(db, None, detail, {Message.expires_at: self.message.created_at + PROPOSAL_LIFE})
         else:
-            wait = min(error.wait or min(2 ** (self.message.attempt - 1), MAX_RETRY_WAIT), holds.MAX_ASKED)
-            # With nothing said yet, the message is pending again, and meets the gates afresh.
-            unsaid = {} if self.sent or self.doubt_since else {"status": "pending", "said_at": None}
-            self.job.defer(db, wait, detail, doubt_since=self.doubt_since, **unsaid)
+            self._put_back(db, error.wait, detail)
 
-    def _end(self, history: History, status: str, detail: str | None = None, **values: object) -> None:
+    def _put_back(self, db: Db, seconds: float | None, detail: str, values: Values = {}) -> None:
+        """With no `seconds`, the message backs off. With nothing said yet, it meets the gates afresh."""
+        values = {Message.doubt_since: self.doubt_since, **values}
+        if not (self.sent or self.doubt_since):
+            values = {Message.status: Status.PENDING, Message.said_at: None, **values}
+        if seconds:
+            self.job.defer(db, min(seconds, holds.MAX_ASKED), detail, values)
+        else:
+            self.job.back_off(db, detail, values)
+
+    def _answered(self, history: History, stop: Stop) -> None:
+        """End the message on the platform's clear answer, which also shows that the platform is up."""
+        self._end(history, stop)
+        if self.platform_hold:
+            holds.lift(history.db, self.platform_hold.scope)
+
+    def _end(self, history: History, stop: Stop) -> None:
         """Settle the message, record what arrived of it, and wake the next one in line."""
-        db = history.db
-        if self.doubt_since:
-            status = "uncertain"
-        if status != "sent" and self.sent:
+        db, detail = history.db, stop.detail
+        status = Status.UNCERTAIN if self.doubt_since else stop.status
+        if status is not Status.SENT and self.sent:
             detail = f"{detail} ({self.sent} of {len(self.parts)} parts had arrived)"
-        said = status in ("sent", "uncertain") or self.sent
-        said_at = (self.message.said_at or db.now) if said else None
-        self.job.settle(
-            db, status, detail, path=self.path, said_at=said_at, parts_sent=self.sent, doubt_since=None, **values
-        )
-        if arrived := self.message.text if status == "sent" else "\n".join(self.parts[: self.sent]):
+        said = status in (Status.SENT, Status.UNCERTAIN) or self.sent
+        ended = {
+            Message.path: self.path,
+            Message.said_at: (self.message.said_at or db.now) if said else None,
+            Message.parts_sent: self.sent,
+            Message.doubt_since: None,
+            Message.cause: stop.cause,
+            Message.matched: stop.matched,
+        }
+        self.job.settle(db, status, detail, ended)
+        if arrived := self.message.text if status is Status.SENT else "\n".join(self.parts[: self.sent]):
             record(history, self.message, self.path, arrived)
-        db.run(
-            """
-            UPDATE grillo.outbox SET due_at = now(), detail = NULL WHERE id = (
-                SELECT min(id) FROM grillo.outbox WHERE chat = :chat AND settled_at IS NULL AND detail = :in_line
-            )
-            """,
-            chat=self.message.chat,
-            in_line=_IN_LINE,
-        )
+        if status is Status.UNCERTAIN:
+            records.change(db, self.message.chat)  # It counts as said, though the history gains no line.
+        in_line = (Message.chat == self.message.chat) & Message.settled_at.is_(None) & (Message.cause == Cause.IN_LINE)
+        first = select(func.min(Message.id)).where(in_line).correlate(None).scalar_subquery()
+        woken = {Message.due_at: db.now, Message.detail: None, Message.cause: None}
+        db.run(update(Message).where(Message.id == first).values(woken))
 
     def _persist(self, write: Callable[[History], None]) -> None:
         """Only this task knows the platform's answer, so it sits out a restart of Postgres to put that on record."""
         persistently(lambda db: write(self._history(db)))
-
-    def _scope(self, scope: str) -> str:
-        return f"chat:{self.message.chat}" if scope == "chat" else f"platform:{type(self.transport).__name__}"

@@ -1,48 +1,59 @@
 """Putting messages in the outbox, and deciding on proposals."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
+
+from sqlalchemy import update
+from sqlalchemy.dialects.postgresql import insert
 
 from grillo_tasks.chats.paths import chat_key
-from grillo_tasks.jobs.owed import OUTBOX
-from grillo_tasks.store.db import Db
+from grillo_tasks.chats.routes import route_of
+from grillo_tasks.jobs import holds
+from grillo_tasks.store.db import Db, Values
+from grillo_tasks.store.ledgers import Message
+from grillo_tasks.store.statuses import Cause, Status
 
 MESSAGE_LIFE = timedelta(hours=1)
 PROPOSAL_LIFE = timedelta(days=1)
+_PROBED_WITHIN = timedelta(minutes=2)
 
 
-def add(
-    db: Db,
-    path: str,
-    text: str,
-    beat_type: str,
-    *,
-    proposed: bool = False,
-    expires_at: datetime | None = None,
-    **origin: object,
-) -> int | None:
+def add(db: Db, path: str, text: str, beat_type: str, origin: Values = {}, *, proposed: bool = False) -> int | None:
     """Owe a message, and give its id. `origin` holds the columns that tie it to a draft or a reply.
 
     None when the chat already has an open message from a draft, or from a reply, like this one.
     """
+    route = route_of(path)
     message = {
-        "chat": chat_key(path),
-        "path": path,
-        "text": text,
-        "beat_type": beat_type,
-        "expires_at": expires_at or db.now + (PROPOSAL_LIFE if proposed else MESSAGE_LIFE),
-        **({"status": "proposed", "due_at": None} if proposed else {}),
+        Message.chat: chat_key(path),
+        Message.path: path,
+        Message.platform: route.name if route else "",
+        Message.text: text,
+        Message.beat_type: beat_type,
+        Message.status: Status.PROPOSED if proposed else Status.PENDING,
+        Message.created_at: db.now,
+        Message.due_at: None if proposed else db.now,
+        Message.expires_at: db.now + (PROPOSAL_LIFE if proposed else MESSAGE_LIFE),
         **origin,
     }
-    message_id: int | None = db.insert("grillo.outbox", message, unless_taken=True)
-    return message_id
+    return db.value(insert(Message).values(message).on_conflict_do_nothing().returning(Message.id))
 
 
 def approve(db: Db, message_id: int) -> bool:
     """Let a proposal go to the gates. False if it is not a waiting proposal."""
-    sql = "UPDATE grillo.outbox SET status = 'pending', due_at = now() WHERE id = :id AND status = 'proposed'"
-    return bool(db.run(sql, id=message_id).rowcount)
+    return _decide(db, message_id, {Message.status: Status.PENDING, Message.due_at: db.now})
 
 
 def reject(db: Db, message_id: int) -> bool:
-    where = "id = :id AND status = 'proposed'"
-    return bool(OUTBOX.settle_all(db, where, "'rejected'", "'rejected by the operator'", id=message_id))
+    reason = {Message.cause: Cause.OPERATOR, Message.detail: "rejected by the operator"}
+    return _decide(db, message_id, {Message.status: Status.REJECTED, Message.settled_at: db.now, **reason})
+
+
+def waits_for_a_setting(db: Db, chat: str) -> str | None:
+    """Why a message to this chat is not worth writing yet: its platform is refusing those that are already written."""
+    hold = (route := route_of(chat)) and holds.find(db, route.scope)
+    return hold.reason if hold and hold.misconfigured and hold.struck_at > db.now - _PROBED_WITHIN else None
+
+
+def _decide(db: Db, message_id: int, values: Values) -> bool:
+    proposal = update(Message).where(Message.id == message_id, Message.status == Status.PROPOSED)
+    return bool(db.run(proposal.values(dict(values))))

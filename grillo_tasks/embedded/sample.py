@@ -9,14 +9,22 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from sqlalchemy import delete, insert
+
 from grillo_tasks.beats import schedule
 from grillo_tasks.beats.compaction import passes
+from grillo_tasks.chats.facts import OUTREACH
+from grillo_tasks.chats.forget import forget
+from grillo_tasks.delivery import outbox
 from grillo_tasks.memory import search as memories
 from grillo_tasks.operations import chats, intake
-from grillo_tasks.operations.forget import forget
 from grillo_tasks.operations.inputs import NewDiary, NewLine
 from grillo_tasks.settings import settings
 from grillo_tasks.store.db import Db, transaction
+from grillo_tasks.store.host_tables import Failure
+from grillo_tasks.store.ledgers import Draft, Message
+from grillo_tasks.store.statuses import Status
+from grillo_tasks.store.tables import Chat
 
 DIARIST = "local/diary"
 QUIET = "local/garden"
@@ -33,7 +41,7 @@ def prepare() -> None:
         schedule.set_paused(db, True)  # Until the beats have been shown: a tick would take their work.
         for chat in (DIARIST, *sample["chats"]):
             forget(db, chat)
-            db.run("DELETE FROM grillo.chats WHERE chat = :chat", chat=chat)
+            db.run(delete(Chat).where(Chat.chat == chat))
         for chat, story in sample["chats"].items():
             _add_chat(db, chat, story)
         oldest = db.now - timedelta(days=settings().compaction_age_days + len(sample["diary"]))
@@ -45,14 +53,14 @@ def prepare() -> None:
 
 def add_failure() -> None:
     with transaction() as db:
-        failure = {"failure_code": "timeout", "stage": "llm_fallback", "reason": "sample", "interface_path": FAILED}
-        db.insert("llm_failure_log", failure)
+        failure = {Failure.failure_code: "timeout", Failure.stage: "llm_fallback", Failure.reason: "sample"}
+        db.run(insert(Failure).values({**failure, Failure.interface_path: FAILED}))
 
 
 def lift_holds() -> None:
     """A tiny model can read a wish to be left alone into a chat that holds none."""
     with transaction() as db:
-        db.run("UPDATE grillo.chats SET left_alone_at = NULL WHERE chat = :chat", chat=QUIET)
+        chats.change(db, QUIET, {Chat.left_alone_at: None})
 
 
 def longest_memory() -> str | None:
@@ -68,11 +76,15 @@ def _add_chat(db: Db, chat: str, story: dict[str, Any]) -> None:
             db, [NewLine(interface_path=chat, sender_id=sender, sender_name=speaker, text=text, created_at=at)]
         )
         if speaker == "outreach":
-            sent = {"status": "sent", "created_at": at, "said_at": at, "settled_at": at}
-            db.insert("grillo.outbox", {"chat": chat, "path": chat, "text": text, "beat_type": "observer", **sent})
+            sent = {Message.status: Status.SENT, Message.created_at: at, Message.said_at: at, Message.settled_at: at}
+            outbox.add(db, chat, text, OUTREACH, sent)
     if story.get("draft"):
-        db.insert("grillo.drafts", {"chat": chat, "reactive": False, "due_at": db.now + timedelta(minutes=30)})
-    chats.change(db, chat, timezone=_zone(db.now, night=story.get("night", False)))
+        db.run(
+            insert(Draft).values(
+                {Draft.chat: chat, Draft.reactive: False, Draft.due_at: db.now + timedelta(minutes=30)}
+            )
+        )
+    chats.change(db, chat, {Chat.timezone: _zone(db.now, night=story.get("night", False))})
 
 
 def _zone(now: datetime, *, night: bool) -> str:

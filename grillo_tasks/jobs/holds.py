@@ -1,54 +1,87 @@
-"""Waits that the whole fleet keeps: after a 429, or while the cortex is down."""
+"""Waits that the whole fleet keeps: after a 429, or while a model or a platform is down."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
-from grillo_tasks.store.db import Db, Row
+from sqlalchemy import Integer, case, cast, delete, func, select, update
+from sqlalchemy.dialects.postgresql import insert
 
-CORTEX = "cortex"
+from grillo_tasks.store.db import Db
+from grillo_tasks.store.tables import Hold
+
 MAX_BACKOFF = 12
-"""Seconds between probes in a long outage. Owed replies start within this, plus one sweep, of its end."""
+"""Seconds between probes in a long outage."""
 MAX_ASKED = 86400
 
-_BACKOFF = f"least(2 ^ least(holds.strikes, 8), {MAX_BACKOFF}) * interval '1 s'"
+
+def of_chat(chat: str) -> str:
+    """The scope of one chat on its platform."""
+    return f"chat:{chat}"
 
 
-def strike(db: Db, scope: str, reason: str, asked: float | None) -> None:
-    """Hold a scope for 1, 2, 4... seconds, or as long as it `asked`. Calls that fail together are one strike."""
-    db.run(
-        """
-        INSERT INTO grillo.holds (scope, reason, asked_until, until)
-        VALUES (:scope, :reason, now() + :asked * interval '1 s', now() + greatest(:asked, 1) * interval '1 s')
-        ON CONFLICT (scope) DO UPDATE SET
-            reason = excluded.reason,
-            asked_until = greatest(holds.asked_until, excluded.asked_until),
-            until = greatest(holds.until, excluded.until),
-            strikes = holds.strikes + holds.probing::int,
-            probing = false,
-            struck_at = now()
-        """,
-        scope=scope,
-        reason=reason,
-        asked=min(asked or 0, MAX_ASKED),
+def strike(
+    db: Db,
+    scope: str,
+    reason: str,
+    *,
+    asked: float | None = None,
+    suspect: str | None = None,
+    misconfigured: bool = False,
+) -> None:
+    """Hold a scope for 1, 2, 4... seconds, or as long as it `asked`. Calls that fail together are one strike.
+
+    Name a `suspect` for a failure that may be the work's own. The scope is then held only once other work fails too.
+    """
+    wait = timedelta(seconds=min(asked or 0, MAX_ASKED))
+    first = insert(Hold).values(
+        {
+            Hold.scope: scope,
+            Hold.reason: reason,
+            Hold.asked_until: db.now + wait,
+            Hold.until: db.now + max(wait, timedelta(seconds=1)),
+            Hold.struck_at: db.now,
+            Hold.suspect: None if asked else suspect,
+            Hold.misconfigured: misconfigured,
+        }
     )
+    new = first.excluded
+    again = {
+        Hold.reason: new.reason,
+        Hold.asked_until: func.greatest(Hold.asked_until, new.asked_until),
+        Hold.until: func.greatest(Hold.until, new.until),
+        Hold.struck_at: new.struck_at,
+        Hold.suspect: case((Hold.suspect == new.suspect, Hold.suspect)),
+        Hold.misconfigured: new.misconfigured,
+        Hold.strikes: Hold.strikes + cast(Hold.probing, Integer),
+        Hold.probing: False,
+    }
+    db.run(first.on_conflict_do_update(index_elements=[Hold.scope], set_=again))
 
 
-def current(db: Db, scopes: Sequence[str]) -> Row | None:
-    """The longest hold on any of these. `wait` is the seconds left, and is negative once a probe is due."""
-    return db.row(
-        """
-        SELECT *, date_part('epoch', until - clock_timestamp()) AS wait
-        FROM grillo.holds WHERE scope = ANY(:scopes) ORDER BY until DESC LIMIT 1
-        """,
-        scopes=list(scopes),
-    )
+def find(db: Db, scope: str) -> Hold | None:
+    """The scope's record of failures, also one that holds nothing yet. Whoever finds one lifts it on an answer."""
+    return db.row(select(Hold).where(Hold.scope == scope))
 
 
-def probe(db: Db, scope: str) -> bool:
-    """Be the one caller who tries a scope whose hold has run out. The others wait a longer round."""
-    sql = f"UPDATE grillo.holds SET until = now() + {_BACKOFF}, probing = true WHERE scope = :scope AND until <= now()"
-    return bool(db.run(sql, scope=scope).rowcount)
+def in_force(db: Db, scopes: Sequence[str]) -> dict[str, Hold]:
+    """The holds on any of these scopes. One whose time is up stays in force until a probe gets an answer."""
+    return {hold.scope: hold for hold in db.rows(select(Hold).where(Hold.scope.in_(scopes), Hold.suspect.is_(None)))}
+
+
+def lets_through(db: Db, hold: Hold | None) -> bool:
+    """Whether this caller may try the scope. Of a hold whose time is up, one caller a round gets the probe."""
+    if hold is None or hold.suspect is not None:
+        return True
+    next_round = db.now + timedelta(seconds=min(2 ** min(hold.strikes, 8), MAX_BACKOFF))
+    due = update(Hold).where(Hold.scope == hold.scope, Hold.until <= db.now)
+    return bool(db.run(due.values({Hold.until: next_round, Hold.probing: True})))
 
 
 def lift(db: Db, scope: str) -> None:
     """The scope answered. A wait that it asked for still stands."""
-    db.run("DELETE FROM grillo.holds WHERE scope = :scope AND asked_until <= now()", scope=scope)
+    db.run(delete(Hold).where(Hold.scope == scope, Hold.asked_until <= db.now))
+
+
+def lift_misconfigured(db: Db) -> None:
+    """A worker that starts may have the mended setting. If it has not, its first call brings the hold back."""
+    db.run(delete(Hold).where(Hold.misconfigured))

@@ -10,12 +10,13 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
+from typing import cast
 
 import redis
 from redis.commands.core import Script
 
 from grillo_tasks.logs import describe
-from grillo_tasks.settings import GrilloError, settings
+from grillo_tasks.settings import QUEUES, REDIS_PREFIX, GrilloError, settings
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,21 @@ redis.call('LTRIM', KEYS[2], 0, 0)
 """
 
 _renewals: dict[AbstractContextManager[bool], Callable[[], object]] = {}
+_alone = threading.Event()
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """In this block, this process is the whole fleet: every claim and slot is free, and Redis is not asked."""
+    _alone.set()
+    try:
+        yield
+    finally:
+        _alone.clear()
+
+
+def is_alone() -> bool:
+    return _alone.is_set()
 
 
 @cache
@@ -88,7 +104,10 @@ def renew_all() -> None:
 @contextmanager
 def claim(name: str) -> Iterator[bool]:
     """Claim a chat, a day or a run across the fleet, without waiting. Yields whether it was free."""
-    lock = client().lock(f"grillo:claim:{name}", timeout=LEASE, blocking=False, thread_local=False)
+    if is_alone():
+        yield True
+        return
+    lock = client().lock(f"{REDIS_PREFIX}claim:{name}", timeout=LEASE, blocking=False, thread_local=False)
     if not lock.acquire():
         yield False
         return
@@ -101,16 +120,19 @@ def claim(name: str) -> Iterator[bool]:
 
 
 @contextmanager
-def slot(name: str, limit: int, *, wait: bool = True) -> Iterator[None]:
+def slot(name: str, limit: int, *, wait: bool = True, label: str = "") -> Iterator[None]:
     """Hold one of `limit` fleet-wide slots. Without `wait`, one that cannot be had now is taken at a renewal."""
-    holders, freed, token = f"grillo:slots:{name}", f"grillo:freed:{name}", uuid.uuid4().hex
+    if is_alone():
+        yield
+        return
+    holders, freed, token = f"{REDIS_PREFIX}slots:{name}", f"{REDIS_PREFIX}freed:{name}", f"{label} {uuid.uuid4()}"
 
     def take() -> bool:
         return bool(_script(_TAKE_SLOT)([holders], [token, limit, LEASE], client()))
 
     with nullcontext() if wait else suppress(redis.RedisError):
         while not take() and wait:
-            client().blpop([freed], timeout=1)  # A dead holder rings no bell, so look again each second.
+            client().blpop([freed], timeout=1)  # A holder that dies frees nothing, so look again each second.
     try:
         with renewed(take):
             yield
@@ -119,19 +141,29 @@ def slot(name: str, limit: int, *, wait: bool = True) -> Iterator[None]:
             _script(_FREE_SLOT)([holders, freed], [token], client())
 
 
-def serving(queue: str) -> AbstractContextManager[None]:
-    """Count as a worker of this queue, also if Redis is restarting just now."""
-    return slot(f"workers:{queue}", 10**6, wait=False)
+def serving(queue: str, store: str) -> AbstractContextManager[None]:
+    """Count as a worker of this queue for this store, also if Redis is restarting just now."""
+    return slot(f"workers:{queue}", 10**6, wait=False, label=store)
 
 
-def workers(queue: str) -> int:
-    """How many workers serve a queue. One that was killed counts for up to a lease."""
-    return int(client().zcount(f"grillo:slots:workers:{queue}", f"({client().time()[0]}", "+inf"))
+def workers(queue: str) -> list[str]:
+    """The store of each worker that serves a queue. One that was killed counts for up to a lease."""
+    holders = client().zrangebyscore(f"{REDIS_PREFIX}slots:workers:{queue}", f"({client().time()[0]}", "+inf")
+    return [cast(bytes, holder).decode().partition(" ")[0] for holder in holders]
+
+
+def refuse_another_grillo(store: str) -> None:
+    """Two fleets on one Redis database would take each other's tasks."""
+    if any(served != store for queue in QUEUES for served in workers(queue)):
+        raise GrilloError(
+            "GRILLO_REDIS_URL: a Grillo with another store uses this Redis database, or did in the last "
+            f"{LEASE} s. Give each a database number of its own, as in redis://HOST:6379/1"
+        )
 
 
 def first(name: str, seconds: int) -> bool:
     """Whether nobody in the fleet has asked about `name` in the last `seconds`."""
-    return bool(client().set(f"grillo:first:{name}", 1, nx=True, ex=seconds))
+    return bool(client().set(f"{REDIS_PREFIX}first:{name}", 1, nx=True, ex=seconds))
 
 
 @cache

@@ -5,192 +5,212 @@ while it works, and fences every write on the attempt it started. A row whose le
 """
 
 import logging
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Any, Generic, TypeVar
 
 from redis import RedisError
+from sqlalchemy import ColumnElement, bindparam, case, func, select, true, update
+from sqlalchemy.sql.dml import ReturningUpdate
 
-from grillo_tasks.jobs import locks
+from grillo_tasks.jobs import faults, locks
 from grillo_tasks.logs import describe
-from grillo_tasks.store.db import OUTAGES, Db, Row, persistently, transaction
+from grillo_tasks.store.db import OUTAGES, Column, Db, Values, persistently, transaction
+from grillo_tasks.store.ledgers import Owed
+from grillo_tasks.store.statuses import Outcome, Status
 
 log = logging.getLogger(__name__)
+R = TypeVar("R", bound=Owed)
 
 MAX_CRASHES = 5
 """A row is set aside when this many of its tries raised or died."""
+LEASE_END = func.now() + timedelta(seconds=locks.LEASE)
 
-_LEASE_END = f"now() + interval '{locks.LEASE} s'"
-_OVERDUE = f"(crashes >= {MAX_CRASHES} OR (expires_at <= now() AND status <> 'sending') IS TRUE)"
+WAITING, HANDED_ON = "waiting", "handed_on"
 
 
 @dataclass(frozen=True)
-class Ledger:
-    name: str
+class Lane:
+    """Rows of a ledger that wait on the same outside service. A lane that is stuck holds up no other."""
+
+    limit: int
+    """How many of its rows can be worked on at once."""
+    scopes: tuple[str, ...] = ()
+    """The services that can do its work. The lane waits while all of them are held."""
+    column: Column | None = None
+    """With none, the lane is the whole ledger. With one, the rows in which it has this `value`."""
+    value: str = ""
+
+    def test(self) -> ColumnElement[bool]:
+        return true() if self.column is None else self.column == self.value
+
+
+@dataclass(frozen=True, eq=False)
+class Ledger(Generic[R]):
+    """A kind of owed work. Its task, its route and its place in the totals follow from this."""
+
+    table: type[R]
+    label: str
+    """What the page calls its rows."""
     task: str
-    set_aside_as: str
-    """SQL for the outcome of a row that keeps crashing its task."""
+    queue: str
+    """Of two ledgers on one queue, the one that is listed first goes first."""
+    handle: Callable[["Job[R]"], None]
+    """Settles the job's row, or defers it."""
+    lanes: Callable[[], Sequence[Lane]]
+    longest_wait: float = 60
+    """Seconds between the tries of a row that keeps failing."""
+    message_link: Column | None = None
+    """The outbox's column that names the row for which a message was written."""
 
-    def in_flight(self) -> str:
-        """SQL for the number of rows that are queued or running."""
-        return f"(SELECT count(*) FROM grillo.{self.name} WHERE lease_until > now())"
-
-    def take(self, db: Db, room: str) -> list[int]:
-        """Lease due rows, oldest first, for the caller to queue. `room` is SQL for how many."""
-        return db.column(
-            f"""
-            UPDATE grillo.{self.name} SET lease_until = {_LEASE_END}, crashes = crashes + running::int, running = false
-            WHERE id = ANY(ARRAY(
-                SELECT id FROM grillo.{self.name}
-                WHERE settled_at IS NULL AND due_at <= now() AND (lease_until > now()) IS NOT TRUE
-                ORDER BY due_at, id LIMIT greatest(0, {room}) FOR UPDATE SKIP LOCKED
-            )) RETURNING id
-            """
-        )
-
-    def start(self, db: Db, row_id: int) -> Row | None:
-        row = db.row(
-            f"""
-            UPDATE grillo.{self.name} SET attempt = attempt + 1, running = true, lease_until = {_LEASE_END}
-            WHERE id = :id AND settled_at IS NULL AND due_at <= now() AND NOT running AND NOT {_OVERDUE} RETURNING *
-            """,
-            id=row_id,
-        )
-        if row is None:
-            self.close_overdue(db, row_id)
-        return row
-
-    def settle_all(self, db: Db, where: str, status: str, detail: str, **values: object) -> int:
-        """Settle every open row that matches. Tasks that hold one are fenced off. The three are SQL."""
-        return db.run(
-            f"""
-            UPDATE grillo.{self.name}
-            SET status = {status}, detail = {detail},
-                settled_at = clock_timestamp(), lease_until = NULL, running = false
-            WHERE settled_at IS NULL AND {where}
-            """,
-            **values,
-        ).rowcount
-
-    def close_overdue(self, db: Db, row_id: int | None = None) -> int:
-        """End the rows that expired or kept crashing, unless a task is at work on them."""
-        crashed = f"crashes >= {MAX_CRASHES}"
-        return self.settle_all(
-            db,
-            f"{_OVERDUE} AND (running AND lease_until > now()) IS NOT TRUE AND (:id IS NULL OR id = :id)",
-            f"CASE WHEN {crashed} THEN {self.set_aside_as} ELSE 'expired' END",
-            f"""CASE WHEN {crashed} THEN 'set aside after ' || crashes || ' crashes: '
-                                         || coalesce(detail, 'its worker died')
-                ELSE concat_ws(': ', 'it waited too long', detail) END""",
-            id=row_id,
-        )
-
-
-DRAFTS = Ledger("drafts", "grillo.reach_out", "'failed'")
-REPLIES = Ledger("replies", "grillo.recover_chat", "'failed'")
-DAYS = Ledger("days", "grillo.compact_day", "'write_failed'")
-OUTBOX = Ledger("outbox", "grillo.deliver", "CASE WHEN status = 'sending' THEN 'uncertain' ELSE 'rejected' END")
-LEDGERS = (REPLIES, DRAFTS, DAYS, OUTBOX)
+    @property
+    def name(self) -> str:
+        return self.table.table().name
 
 
 class Fenced(Exception):
     """The row is no longer this task's: another try took it over, or it was settled or deleted."""
 
 
-class Job:
+class Job(Generic[R]):
     """A row that this task has started. Each write raises Fenced, and so undoes its transaction, once that is over."""
 
-    def __init__(self, ledger: Ledger, row: Row) -> None:
+    def __init__(self, ledger: Ledger[R], row: R) -> None:
         self.ledger = ledger
+        self.table = ledger.table
         self.row = row
-        self.outcome = "waiting"
-        """Its ledger outcome once settled. Until then `waiting` for a time, or `handed_on` to something else."""
-        self.spent = {name: getattr(row, name) for name in ("model_calls", "prompt_tokens", "completion_tokens")}
+        self.outcome: str = WAITING
+        """Its outcome once it is settled. Until then it is WAITING for a time, or HANDED_ON to something else."""
+        self.failures = row.failures
+        self.spent: Counter[Column] = Counter()
+        """The calls and tokens of all its tries. Every write stores them."""
+        for column in self.table.model_calls, self.table.prompt_tokens, self.table.completion_tokens:
+            self.spent[column] = getattr(row, column.key)
 
-    @property
-    def waiting(self) -> bool:
-        return self.outcome == "waiting"
+    def update(self, db: Db, values: Values) -> None:
+        self._write(db, {self.table.lease_until: LEASE_END, **values})
 
-    @property
-    def settled(self) -> bool:
-        return self.outcome not in ("waiting", "handed_on")
-
-    def update(self, db: Db, **values: object) -> None:
-        self._write(db, f"lease_until = {_LEASE_END}", values)
-
-    def settle(self, db: Db, outcome: str, detail: str | None = None, **values: object) -> None:
-        ended = "settled_at = clock_timestamp(), lease_until = NULL, running = false"
-        self._write(db, ended, {"status": outcome, "detail": detail, **values})
+    def settle(self, db: Db, outcome: Outcome, detail: str | None = None, values: Values = {}) -> None:
+        self._write(db, {**_ending(self.table, db.now, outcome, detail), **values})
         self.outcome = outcome
 
-    def defer(self, db: Db, seconds: float | None, detail: str | None = None, **values: object) -> None:
+    def defer(self, db: Db, seconds: float | None, detail: str | None = None, values: Values = {}) -> None:
         """Let go of the row until `seconds` from now. With None it waits until something else settles it."""
         due_at = None if seconds is None else db.now + timedelta(seconds=seconds)
-        self._write(db, "lease_until = NULL, running = false", {"due_at": due_at, "detail": detail, **values})
-        self.outcome = "handed_on" if seconds is None else "waiting"
+        self._write(db, {**_letting_go(self.table, detail), self.table.due_at: due_at, **values})
+        self.outcome = HANDED_ON if seconds is None else WAITING
+
+    def back_off(self, db: Db, detail: str, values: Values = {}) -> None:
+        """Count a failure, and defer for 1, 2, 4... seconds."""
+        self.failures = self.failures + 1
+        self.defer(db, min(2 ** min(self.failures - 1, 20), self.ledger.longest_wait), detail, values)
 
     def wait(self, seconds: float, detail: str) -> None:
         """Defer, in a transaction of its own."""
         persistently(lambda db: self.defer(db, seconds, detail))
 
-    def end(self, outcome: str, detail: str | None = None, **values: object) -> None:
+    def end(self, outcome: Outcome, detail: str | None = None, values: Values = {}) -> None:
         """Settle, in a transaction of its own."""
-        persistently(lambda db: self.settle(db, outcome, detail, **values))
-
-    def _write(self, db: Db, fixed: str, values: dict[str, object]) -> None:
-        values |= self.spent
-        done = db.run(
-            f"""
-            UPDATE grillo.{self.ledger.name} SET {fixed}, {", ".join(f"{name} = :{name}" for name in values)}
-            WHERE id = :id AND attempt = :attempt AND running
-            """,
-            id=self.row.id,
-            attempt=self.row.attempt,
-            **values,
-        )
-        if not done.rowcount:
-            raise Fenced
+        persistently(lambda db: self.settle(db, outcome, detail, values))
 
     def renew(self) -> None:
+        # A row that is locked is being written by its own task, and the heartbeat has others to serve.
+        unlocked = select(self.table.id).where(self._mine()).with_for_update(skip_locked=True).correlate(None)
         with transaction() as db:
-            # A row that is locked is being written by its own task, and the heartbeat has others to serve.
-            db.run(
-                f"""
-                UPDATE grillo.{self.ledger.name} SET lease_until = {_LEASE_END} WHERE id = (
-                    SELECT id FROM grillo.{self.ledger.name}
-                    WHERE id = :id AND attempt = :attempt AND running FOR UPDATE SKIP LOCKED
-                )
-                """,
-                id=self.row.id,
-                attempt=self.row.attempt,
-            )
+            db.run(update(self.table).where(self.table.id.in_(unlocked)).values({self.table.lease_until: LEASE_END}))
+
+    def _write(self, db: Db, values: Values) -> None:
+        written = update(self.table).where(self._mine())
+        if not db.run(written.values({**values, **self.spent, self.table.failures: self.failures})):
+            raise Fenced
+
+    def _mine(self) -> ColumnElement[bool]:
+        return (self.table.id == self.row.id) & (self.table.attempt == self.row.attempt) & self.table.running
 
 
-def work(ledger: Ledger, row_id: int, do: Callable[[Job], None]) -> Job | None:
-    """Start a row and have `do` settle or defer it. None if the row was not this task's, or ceased to be."""
-    if (row := persistently(lambda db: ledger.start(db, row_id))) is None:
+def work(ledger: Ledger[R], row_id: int) -> Job[R] | None:
+    """Start a row and have its ledger handle it. None if the row was not this task's, or ceased to be."""
+    if (row := persistently(lambda db: _start(db, ledger.table, row_id))) is None:
         return None
     job = Job(ledger, row)
     try:
         with locks.renewed(job.renew):
-            _attempt(job, do)
+            _attempt(job)
     except Fenced:
         return None
     log.info("%s %d: %s", ledger.name, row_id, job.outcome, extra={"ledger": ledger.name, "outcome": job.outcome})
     return job
 
 
-def _attempt(job: Job, do: Callable[[Job], None]) -> None:
+def settle_all(db: Db, table: type[Owed], where: ColumnElement[bool], outcome: object, detail: object) -> int:
+    """Settle every open row that matches, with values or SQL expressions. Tasks that hold one are fenced off."""
+    still_open = update(table).where(table.settled_at.is_(None), where)
+    return db.run(still_open.values(dict(_ending(table, db.now, outcome, detail))))
+
+
+def close_overdue(db: Db, table: type[Owed], row_id: int | None = None) -> int:
+    """End the rows that expired or kept crashing, unless a task is at work on them."""
+    crashed = table.crashes >= MAX_CRASHES
+    where = _overdue(table, db.now) & (table.running & (table.lease_until > func.now())).is_not(True)
+    set_aside = func.concat(
+        "set aside after ", table.crashes, " crashes: ", func.coalesce(table.detail, "its worker died")
+    )
+    return settle_all(
+        db,
+        table,
+        where if row_id is None else where & (table.id == row_id),
+        case((crashed, table.set_aside_as()), else_=Status.EXPIRED),
+        case((crashed, set_aside), else_=func.concat_ws(": ", "it waited too long", table.detail)),
+    )
+
+
+def _start(db: Db, table: type[R], row_id: int) -> R | None:
+    if (row := db.row(_starting(table), row_id=row_id, now=db.now)) is None:
+        close_overdue(db, table, row_id)
+    return row
+
+
+@cache
+def _starting(table: type[R]) -> ReturningUpdate[R]:
+    now = bindparam("now", type_=table.due_at.type)
+    return (
+        update(table)
+        .where(table.id == bindparam("row_id"), table.settled_at.is_(None), table.due_at <= now)
+        .where(~table.running, ~_overdue(table, now))
+        .values({table.attempt: table.attempt + 1, table.running: True, table.lease_until: LEASE_END})
+        .returning(table)
+    )
+
+
+def _attempt(job: Job[Any]) -> None:
     try:
-        return do(job)
+        with faults.watched(job.ledger.task, unless=Fenced):
+            return job.ledger.handle(job)
     except Fenced:
         raise
     except Exception as error:
         reason, crashes = describe(error), job.row.crashes + (not isinstance(error, (*OUTAGES, RedisError)))
-    log.error("%s %d failed: %s", job.ledger.name, job.row.id, reason)
+        log.error("%s %d failed: %s", job.ledger.name, job.row.id, reason)
 
     def put_back(db: Db) -> None:
-        job.defer(db, max(crashes, 1), reason, crashes=crashes)
-        job.ledger.close_overdue(db, job.row.id)
+        job.back_off(db, reason, {job.table.crashes: crashes})
+        close_overdue(db, job.table, job.row.id)
 
     persistently(put_back)
+
+
+def _overdue(table: type[Owed], now: datetime | ColumnElement[Any]) -> ColumnElement[bool]:
+    """A message that is being sent never expires here: only its task knows what has arrived."""
+    expired = (table.expires_at <= now) & (table.status != Status.SENDING)
+    return (table.crashes >= MAX_CRASHES) | expired.is_(True)
+
+
+def _letting_go(table: type[Owed], detail: object) -> Values:
+    return {table.lease_until: None, table.running: False, table.detail: detail}
+
+
+def _ending(table: type[Owed], now: datetime, outcome: object, detail: object) -> Values:
+    return {**_letting_go(table, detail), table.status: outcome, table.settled_at: now}

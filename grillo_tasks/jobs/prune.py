@@ -1,18 +1,19 @@
-"""Housekeeping: Grillo's own old records. It never touches the host's tables, or what a restore needs."""
+"""Deleting Grillo's own old records. It never touches the host's tables, or what a restore needs."""
 
 from datetime import timedelta
 
-from grillo_tasks.jobs import tallies
-from grillo_tasks.jobs.owed import DAYS, DRAFTS, OUTBOX, REPLIES
+from sqlalchemy import any_, delete, func, literal_column, select
+
 from grillo_tasks.settings import settings
 from grillo_tasks.store.db import transaction
+from grillo_tasks.store.declared import OwnRow, own_tables
 
 KEEP = timedelta(days=30)
 BATCH = 10_000
 
 
 def prune() -> int:
-    """Gives the number of rows deleted."""
+    """Gives the number of rows deleted. Each table says which of its rows may go."""
     s = settings()
     # The gates count on sent messages for as long as any of their windows reaches back.
     keep = timedelta(days=1) + max(
@@ -22,24 +23,18 @@ def prune() -> int:
         timedelta(minutes=s.failure_recovery_window_min),
         timedelta(seconds=s.observer_self_window),
     )
-    old = "settled_at < now() - :keep"
-    newest_runs = "SELECT max(id) FROM grillo.runs GROUP BY beat, slot IS NULL"
-    rules = {
-        DRAFTS.name: old,
-        OUTBOX.name: old,
-        DAYS.name: old,
-        REPLIES.name: f"{old} AND marked",
-        "runs": f"finished_at < now() - :keep AND task_id IS NULL AND id NOT IN ({newest_runs})",
-        "holds": "until < now() - interval '1 day'",
-    }
-    with transaction() as db:
-        tallies.roll_up(db)
+    return sum(_prune(table, keep) for table in own_tables())
+
+
+def _prune(table: type[OwnRow], keep: timedelta) -> int:
+    place = literal_column("ctid")  # type: ignore[var-annotated]
     deleted = 0
-    for table, where in rules.items():
-        count = BATCH
-        while count == BATCH:
-            with transaction() as db:
-                some = f"SELECT ctid FROM grillo.{table} WHERE {where} LIMIT {BATCH} FOR UPDATE SKIP LOCKED"
-                count = db.run(f"DELETE FROM grillo.{table} WHERE ctid = ANY(ARRAY({some}))", keep=keep).rowcount
-            deleted += count
-    return deleted
+    while True:
+        with transaction() as db:
+            if (old := table.prunable(db.now - keep, db.now)) is None:
+                return 0
+            some = select(place).select_from(table).where(old).limit(BATCH).with_for_update(skip_locked=True)
+            count = db.run(delete(table).where(place == any_(func.array(some.correlate(None).scalar_subquery()))))
+        deleted += count
+        if count < BATCH:
+            return deleted

@@ -1,55 +1,71 @@
 """Outcomes and tokens by the hour. They outlast the ledgers' rows, so totals never fall."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
 
-from grillo_tasks.jobs.owed import DAYS, LEDGERS
-from grillo_tasks.store.db import Db, Row
+from sqlalchemy import BigInteger, ColumnElement, Float, Select, Subquery, cast, func, literal, select, true, union_all
+from sqlalchemy.dialects.postgresql import insert
 
-_LAG = timedelta(minutes=1)
+from grillo_tasks.jobs.dispatch import Ledgers
+from grillo_tasks.store import state
+from grillo_tasks.store.db import Db
+from grillo_tasks.store.state import Key
+from grillo_tasks.store.tables import StateEntry, Tally
+
+_LAG = timedelta(minutes=5)
 """Longer than any transaction that settles a row, so none commits behind the mark."""
-_MARK = "coalesce((SELECT to_timestamp(value::float8) FROM grillo.state WHERE key = 'tallied_until'), '-infinity')"
-_SUMS = "sum(count)::bigint AS count, " + ", ".join(
-    f"sum({name})::bigint AS {name}" for name in ("model_calls", "prompt_tokens", "completion_tokens")
-)
-_DRY_DAY = "CASE WHEN memory_content IS NULL THEN status ELSE 'dry_run' END"
-_FRESH = " UNION ALL ".join(
-    f"""
-    SELECT date_trunc('hour', settled_at) AS hour, '{ledger.name}' AS ledger,
-           {_DRY_DAY if ledger is DAYS else "status"} AS outcome, 1 AS count,
-           model_calls, prompt_tokens, completion_tokens
-    FROM grillo.{ledger.name} WHERE settled_at > {_MARK} AND settled_at <= :until
-    """
-    for ledger in LEDGERS
-)
+_KEYS = (Tally.hour, Tally.ledger, Tally.outcome)
+_SUMS = (Tally.count, Tally.model_calls, Tally.prompt_tokens, Tally.completion_tokens)
 
 
-def roll_up(db: Db) -> None:
+class Total(NamedTuple):
+    hour: datetime
+    """Its first hour."""
+    ledger: str
+    outcome: str
+    rows: int
+    model_calls: int
+    prompt_tokens: int
+    completion_tokens: int
+
+
+def roll_up(db: Db, ledgers: Ledgers) -> None:
     db.lock("tallies")
     until = (db.now - _LAG).replace(microsecond=0)
-    db.run(
-        f"""
-        INSERT INTO grillo.tallies AS old
-        SELECT hour, ledger, outcome, {_SUMS} FROM ({_FRESH}) AS fresh GROUP BY 1, 2, 3
-        ON CONFLICT (hour, ledger, outcome) DO UPDATE SET
-            count = old.count + excluded.count,
-            model_calls = old.model_calls + excluded.model_calls,
-            prompt_tokens = old.prompt_tokens + excluded.prompt_tokens,
-            completion_tokens = old.completion_tokens + excluded.completion_tokens
-        """,
-        until=until,
-    )
-    db.set_state("tallied_until", max(until.timestamp(), db.state("tallied_until") or 0))
+    fresh = union_all(*_untallied(ledgers, until)).subquery()
+    added = insert(Tally).from_select([*_KEYS, *_SUMS], _summed(fresh, hourly=True))
+    db.run(added.on_conflict_do_update(index_elements=_KEYS, set_={c: c + added.excluded[c.name] for c in _SUMS}))
+    state.put_time(db, Key.TALLIED_UNTIL, max(until, state.get_time(db, Key.TALLIED_UNTIL) or until))
 
 
-def totals(db: Db, since: datetime | None = None, *, hourly: bool = False) -> Sequence[Row]:
-    """Rows of `ledger`, `outcome`, `count`, `model_calls` and tokens, up to this moment. With `hourly`, `hour` too."""
-    keys = "hour, ledger, outcome" if hourly else "ledger, outcome"
-    return db.rows(
-        f"""
-        SELECT {keys}, {_SUMS} FROM (SELECT * FROM grillo.tallies UNION ALL {_FRESH}) AS tallies
-        WHERE hour >= :since GROUP BY {keys} ORDER BY {keys}
-        """,
-        since=since or datetime.fromtimestamp(0, UTC),
-        until="infinity",
+def totals(db: Db, ledgers: Ledgers, since: datetime | None = None, *, hourly: bool = False) -> list[Total]:
+    """By ledger and outcome, up to this moment."""
+    rows = union_all(select(*_KEYS, *_SUMS), *_untallied(ledgers, None)).subquery()
+    summed = _summed(rows, hourly=hourly).where(rows.c.hour >= (since or datetime.fromtimestamp(0, UTC)))
+    return sorted(Total(*row) for row in db.tuples(summed))
+
+
+def _summed(rows: Subquery, *, hourly: bool) -> Select[*tuple[Any, ...]]:
+    sums = (cast(func.sum(rows.c[column.name]), BigInteger) for column in _SUMS)
+    grouped = select(func.min(rows.c.hour), rows.c.ledger, rows.c.outcome, *sums).group_by(
+        rows.c.ledger, rows.c.outcome
     )
+    return grouped.group_by(rows.c.hour) if hourly else grouped
+
+
+def _untallied(ledgers: Ledgers, until: datetime | None) -> list[Select[*tuple[Any, ...]]]:
+    """The rows that settled after the mark. It is read in the same statement, so that no row counts twice."""
+    seconds = select(cast(StateEntry.value, Float)).where(StateEntry.key == Key.TALLIED_UNTIL).scalar_subquery()
+    mark: ColumnElement[datetime] = func.to_timestamp(func.coalesce(seconds, 0))
+    return [
+        select(
+            func.date_trunc("hour", ledger.table.settled_at).label("hour"),
+            literal(ledger.name).label("ledger"),
+            ledger.table.counted_as().label("outcome"),
+            literal(1).label("count"),
+            ledger.table.model_calls,
+            ledger.table.prompt_tokens,
+            ledger.table.completion_tokens,
+        ).where(ledger.table.settled_at > mark, ledger.table.settled_at <= until if until else true())
+        for ledger in ledgers
+    ]

@@ -1,13 +1,14 @@
 """Finding a chat's memories."""
 
 import unicodedata
-from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
 
 import regex
 
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.settings import settings
-from grillo_tasks.store.db import Db, Row
+from grillo_tasks.store.db import Db
 
 MAX_TERMS = 24
 
@@ -15,8 +16,17 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanm
 _RUNS = regex.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
 
 
-def search(db: Db, chat: str, query: str = "", limit: int = 20) -> Sequence[Row]:
-    """Rows of `id`, `created_at`, `content`, `tags`, `emotion` and `source`: best match first, or newest with no query.
+class Found(NamedTuple):
+    id: int
+    created_at: datetime
+    content: str
+    tags: str | None
+    emotion: str | None
+    source: str | None
+
+
+def search(db: Db, chat: str, query: str = "", limit: int = 20) -> list[Found]:
+    """The best match first, or the newest with no query.
 
     Terms match as substrings, which needs no word breaks, and each weighs by how rare it is among this chat's memories.
     """
@@ -26,9 +36,9 @@ def search(db: Db, chat: str, query: str = "", limit: int = 20) -> Sequence[Row]
     columns = "id, created_at, content, tags::text AS tags, emotion, source"
     if not query.strip():
         sql = f"SELECT {columns} FROM memories WHERE {scope} ORDER BY created_at DESC, id DESC LIMIT :limit"
-        return db.rows(sql, chat=chat, limit=limit)
+        return [Found(*row) for row in db.sql(sql, chat=chat, limit=limit)]
     words, grams = _terms(query)
-    return db.rows(
+    rows = db.sql(
         f"""
         WITH mine AS MATERIALIZED (
             SELECT id, lower(content || ' ' || coalesce(tags::text, '')) AS text FROM memories WHERE {scope}
@@ -50,6 +60,7 @@ def search(db: Db, chat: str, query: str = "", limit: int = 20) -> Sequence[Row]
         grams=grams,
         limit=limit,
     )
+    return [Found(*row) for row in rows]
 
 
 def _terms(query: str) -> tuple[list[str], list[str]]:

@@ -2,29 +2,40 @@
 
 import time
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any, NamedTuple
 
 from celery import states
+from sqlalchemy import ColumnElement, false, func, select
 
 from grillo_tasks.app import app
-from grillo_tasks.beats.runs import Summary
+from grillo_tasks.beats.declaration import Beat, Summary
+from grillo_tasks.beats.registry import OUTBOX
 from grillo_tasks.jobs import holds, locks
-from grillo_tasks.jobs.owed import DRAFTS, OUTBOX, REPLIES, Ledger
+from grillo_tasks.jobs.owed import Ledger
 from grillo_tasks.settings import GrilloError
 from grillo_tasks.store.db import Db
+from grillo_tasks.store.ledgers import Message, Owed
+from grillo_tasks.store.migrate import identity
+from grillo_tasks.store.statuses import Status
 
 POLL = 0.02
 PATIENCE = 600
 """Seconds to wait for an entry task, which Redis may have lost."""
 LISTED = 100
-
-_BEING_MARKED = """
-    NOT marked AND coalesce(settled_at, (SELECT settled_at FROM grillo.outbox WHERE reply_id = replies.id)) IS NOT NULL
-"""
+SHORT_WAIT = timedelta(seconds=3)
+"""A command follows a row through a wait this long, and no longer."""
 
 
 class NoWorker(GrilloError):
     pass
+
+
+class Progress(NamedTuple):
+    statuses: Counter[str]
+    moving: int
+    """The rows that are neither done with nor in a long wait."""
 
 
 def require_workers(*queues: str) -> None:
@@ -33,8 +44,14 @@ def require_workers(*queues: str) -> None:
             raise NoWorker(f"no worker serves the queue {queue}; start `grillo up`, or a worker with -Q {queue}")
 
 
-def call(task: str, *queues: str, **arguments: object) -> Summary:
+def queues_of(beat: Beat) -> list[str]:
+    """Where a real run's work goes."""
+    return [ledger.queue for ledger in (*beat.ledgers, *([OUTBOX] if beat.messages else []))]
+
+
+def call(task: str, queues: Sequence[str], **arguments: object) -> Summary:
     """Call an entry task whose work goes to `queues`. Gives its result, or for a pass that has opened, its `run_id`."""
+    locks.refuse_another_grillo(identity())
     require_workers("celery", *queues)
     task_id = app.send_task(task, kwargs=arguments, ignore_result=False).id
     deadline = time.monotonic() + PATIENCE
@@ -50,36 +67,41 @@ def call(task: str, *queues: str, **arguments: object) -> Summary:
     raise NoWorker(f"no worker has answered in {PATIENCE} s; `grillo status` shows whether the run began")
 
 
-def progress(db: Db, ledger: Ledger, where: str, **values: object) -> tuple[Counter[str], int]:
-    """The statuses of a ledger's matching rows, and how many are moving: not settled, nor in a long wait."""
-    hold = holds.current(db, [holds.CORTEX])
-    stalled = ledger is not OUTBOX and bool(hold and (hold.strikes > 1 or hold.wait > 3))
-    rows = db.rows(
-        f"""
-        SELECT status, count(*) AS count, count(*) FILTER (
-            WHERE settled_at IS NULL AND (running OR due_at < now() + interval '3 s' AND NOT :stalled)
-            OR {_BEING_MARKED if ledger is REPLIES else "false"}
-        ) AS moving
-        FROM grillo.{ledger.name} WHERE {where} GROUP BY status
-        """,
-        stalled=stalled,
-        **values,
+def progress(db: Db, ledger: Ledger[Any], where: ColumnElement[bool]) -> Progress:
+    table: type[Owed] = ledger.table
+    due_soon = (table.due_at < db.now + SHORT_WAIT) & (table.failures < 3) & ~_stalled(db, ledger)
+    moving = (table.settled_at.is_(None) & (table.running | due_soon)) | table.untidied()
+    rows = db.tuples(
+        select(table.status, func.count(), func.count().filter(moving)).where(where).group_by(table.status)
     )
-    return Counter({status: count for status, count, _ in rows}), sum(row.moving for row in rows)
+    return Progress(Counter({status: count for status, count, _ in rows}), sum(count for _, _, count in rows))
 
 
-def written(db: Db, ledger: Ledger, run_id: int) -> list[dict[str, Any]]:
-    """The first of a run's drafts or owed replies, each with its outcome and its message."""
-    link = "draft_id" if ledger is DRAFTS else "reply_id"
-    rows = db.rows(
-        f"""
-        SELECT work.chat, message.text, message.id AS message_id,
-               CASE WHEN work.status IN ('pending', 'drafted') THEN coalesce(message.status, work.status)
-                    ELSE work.status END AS status,
-               CASE WHEN message.id IS NULL THEN work.detail ELSE message.detail END AS detail
-        FROM grillo.{ledger.name} AS work LEFT JOIN grillo.outbox AS message ON message.{link} = work.id
-        WHERE work.run_id = :run_id ORDER BY work.id LIMIT {LISTED}
-        """,
-        run_id=run_id,
-    )
-    return [row._asdict() for row in rows]
+def _stalled(db: Db, ledger: Ledger[Any]) -> ColumnElement[bool]:
+    """The test for a row whose lane is held for more than a moment."""
+    stalled: ColumnElement[bool] = false()
+    for lane in ledger.lanes():
+        found = holds.in_force(db, lane.scopes).values()
+        lasting = [hold for hold in found if hold.strikes > 1 or hold.misconfigured or hold.until > db.now + SHORT_WAIT]
+        if lane.scopes and len(lasting) == len(lane.scopes):
+            stalled |= lane.test()
+    return stalled
+
+
+def written(db: Db, ledger: Ledger[Any], run_id: int) -> list[dict[str, Any]]:
+    """The first of a run's rows, each with its outcome and its message."""
+    work: type[Owed] = ledger.table
+    link = ledger.message_link
+    its_message = (Message.run_id == work.run_id) & (Message.chat == work.chat) if link is None else link == work.id
+    rows = select(work.chat, work.status, work.detail, Message.id, Message.status, Message.detail, Message.text)
+    rows = rows.outerjoin(Message, its_message).where(work.run_id == run_id).order_by(work.id).limit(LISTED)
+    return [
+        {
+            "chat": chat,
+            "text": text,
+            "message_id": message_id,
+            "status": sent if message_id and status in (Status.PENDING, Status.DRAFTED) else status,
+            "detail": message_detail if message_id else detail,
+        }
+        for chat, status, detail, message_id, sent, message_detail, text in db.tuples(rows)
+    ]

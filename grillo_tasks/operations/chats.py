@@ -1,79 +1,91 @@
-"""One chat, for an operator: why it is held, and its switches."""
+"""Chats, for an operator: listing them, why one is held, and its switches."""
 
 from datetime import datetime
 from typing import Any
 
-from grillo_tasks.chats import facts
-from grillo_tasks.chats import records as chats
-from grillo_tasks.chats.facts import Facts, moment
+from sqlalchemy import func, select
+
+from grillo_tasks.chats import facts, records
+from grillo_tasks.chats.facts import NEVER, Facts, if_ever
 from grillo_tasks.chats.history import History, Line
 from grillo_tasks.chats.paths import chat_key
-from grillo_tasks.delivery.gates.outreach import Rules, Verdict
-from grillo_tasks.store.db import Db
+from grillo_tasks.chats.verdicts import Rules, Verdict
+from grillo_tasks.operations.listings import Page
+from grillo_tasks.store.db import Db, Values
+from grillo_tasks.store.statuses import Standing
+from grillo_tasks.store.tables import Chat
 
 SHOWN_LINES = 8
 
 
-def verdicts(db: Db, paths: list[str]) -> list[dict[str, Any]]:
+def directory(db: Db, search: str, after: str, limit: int) -> Page:
+    """Verdicts, by path. A `search` with a slash is the start of a path; any other, a part of one in any case.
+
+    It reads the chats' rows alone, so the caller first has them catch up.
+    """
+    known = (func.cardinality(Chat.paths) > 0) | Chat.muted | func.coalesce(Chat.timezone, Chat.persona).is_not(None)
+    if "/" in search:
+        matches = Chat.chat.startswith(chat_key(search), autoescape=True)
+    else:
+        matches = Chat.chat.icontains(search, autoescape=True)
+    rows = db.rows(select(Chat).where(known, matches, Chat.chat > after).order_by(Chat.chat).limit(limit + 1))
     rules = Rules.current(db)
-    return [_shown(chat, rules.verdict(chat)) for chat in facts.of(db, [chat_key(path) for path in paths])]
+    shown = [_shown(chat, rules.verdict(chat)) for chat in facts.of_rows(db, rows[:limit])]
+    return Page(shown, rows[limit - 1].chat if len(rows) > limit else None)
 
 
 def why(db: Db, path: str) -> dict[str, Any]:
     """The verdict, when it ends, and the newest lines. Those that caused it are marked, and included however old."""
     rules, history = Rules.current(db), History(db, chat_key(path))
-    chat = facts.of(db, [history.chat])[0]
+    chat = facts.of_history(history)
     verdict = rules.verdict(chat)
-    # Epoch seconds hold a time to within a microsecond, either way.
-    causes = [
-        line
-        for at in _cause_times(chat, verdict)
-        if (when := moment(at and at - 1e-6))
-        for line in history.first_since(when)
-    ]
+    causes = [line for at in _cause_times(chat, verdict) if at > NEVER and (line := history.first_since(at))]
     lines = sorted({*causes, *history.recent(SHOWN_LINES)}, key=lambda line: line.at)
-    answered_until = max((line.at for line in history.spoken(SHOWN_LINES) if line.own), default=None)
+    answered_until = max((line.at for line in history.conversation(SHOWN_LINES) if line.own), default=NEVER)
     role = "context" if rules.is_answered_live(chat) else "target"
     return {**_shown(chat, verdict), "lines": [_line(line, role, answered_until, line in causes) for line in lines]}
+
+
+def change(db: Db, path: str, switches: Values) -> dict[str, Any]:
+    """Gives the chat's verdict."""
+    chat = chat_key(path)
+    if switches:
+        records.lock(db, chat)
+        records.change(db, chat, switches)
+    known = facts.of_history(History(db, chat))
+    return _shown(known, Rules.current(db).verdict(known))
 
 
 def _shown(chat: Facts, verdict: Verdict) -> dict[str, Any]:
     return {
         "interface_path": chat.chat,
+        "name": chat.name,
         **verdict.shown(),
         "muted": chat.muted,
         "timezone": chat.timezone,
-        "last_human_at": moment(chat.human_at),
-        "last_own_at": moment(chat.own_at),
+        "last_human_at": if_ever(chat.human_at),
+        "last_own_at": if_ever(chat.own_at),
         "unanswered": len(chat.unanswered()),
     }
 
 
-def _cause_times(chat: Facts, verdict: Verdict) -> list[float]:
+def _cause_times(chat: Facts, verdict: Verdict) -> list[datetime]:
     return {
-        "muted": [] if chat.muted else [chat.stop_at if chat.stop_at > chat.start_at else chat.left_alone_at],
-        "inactive": [chat.human_at],
-        "live_conversation": [max(chat.human_at, chat.own_at)],
-        "unanswered_limit": chat.unanswered(),
-        "awaiting_reply": [chat.own_at],
-        "group_gap": [max(chat.outreach, default=0)],
+        Standing.MUTED: [] if chat.muted else [chat.stop_at if chat.stop_at > chat.start_at else chat.left_alone_at],
+        Standing.INACTIVE: [chat.human_at],
+        Standing.LIVE_CONVERSATION: [max(chat.human_at, chat.own_at)],
+        Standing.UNANSWERED_LIMIT: chat.unanswered(),
+        Standing.AWAITING_REPLY: [chat.own_at],
+        Standing.GROUP_GAP: [max(chat.outreach, default=NEVER)],
     }.get(verdict.name, [])
 
 
-def _line(line: Line, role: str, answered_until: datetime | None, cause: bool) -> dict[str, Any]:
+def _line(line: Line, role: str, answered_until: datetime, cause: bool) -> dict[str, Any]:
     return {
         "created_at": line.at,
         "sender_name": line.speaker,
         "text": line.text,
         "role": "own" if line.own else role,
-        "answered": not line.own and answered_until is not None and line.at < answered_until,
+        "answered": not line.own and line.at < answered_until,
         "cause": cause,
     }
-
-
-def change(db: Db, path: str, **switches: object) -> dict[str, Any]:
-    """Set `muted`, `timezone` or `persona`. Gives the chat's verdict."""
-    if switches:
-        chats.lock(db, chat_key(path))
-        chats.note(db, chat_key(path), **switches)
-    return verdicts(db, [path])[0]

@@ -1,35 +1,84 @@
-"""Compaction, for an operator: the state of a pass, and undoing one."""
+"""Compaction, for an operator: starting a pass, its state, cancelling it and undoing it."""
 
+from contextlib import closing
 from datetime import date
 from typing import Any
 
-from grillo_tasks.beats.compaction import diary, restore
-from grillo_tasks.beats.compaction.report import report, results
-from grillo_tasks.beats.runs import Summary
+from sqlalchemy import select
+from sqlalchemy.exc import DBAPIError
+
+from grillo_tasks.beats import results
+from grillo_tasks.beats.compaction import diary, passes, report, restore
+from grillo_tasks.beats.compaction.beat import BEAT, DAYS
+from grillo_tasks.beats.declaration import Summary
 from grillo_tasks.chats.paths import chat_key
-from grillo_tasks.settings import GrilloError
-from grillo_tasks.store.db import Db, Row
+from grillo_tasks.operations import beats
+from grillo_tasks.settings import GrilloError, settings
+from grillo_tasks.store.db import Db
+from grillo_tasks.store.tables import Compaction, Run
+
+_DISABLED = "compaction is disabled: GRILLO_COMPACT_ENABLED is false"
 
 
-def find_pass(db: Db, run_id: int | None = None) -> Row | None:
+def require_service() -> None:
+    """Raise a GrilloError unless a pass could run."""
+    if not BEAT.enabled():
+        raise GrilloError(_DISABLED)
+    beats.require_workers("celery", DAYS.queue)
+
+
+def open_pass(dry_run: bool, cycles: int | None = None, **only: object) -> Summary:
+    """By default, as large a pass as the night's. It answers as soon as the pass has opened, or was refused."""
+    return beats.call(
+        "grillo.compact_now", [DAYS.queue], dry_run=dry_run, cycles=cycles or settings().compact_cycles, **only
+    )
+
+
+def start(*, dry_run: bool) -> dict[str, Any]:
+    """For the API and the page. Gives `started`, with the `run_id` or the `reason`."""
+    require_service()
+    opened = open_pass(dry_run)
+    if opened.get("reason") == "disabled":
+        raise GrilloError(f"{_DISABLED} on the workers")
+    return {key: opened[key] for key in ("started", "run_id", "reason") if key in opened}
+
+
+def cancel() -> bool:
+    """False if no pass is open."""
+    cancelled = passes.cancel()
+    results.hand_over()
+    return cancelled
+
+
+def preview(db: Db, within_ms: int = 0) -> dict[str, int] | None:
+    """None when the archive cannot be read, or when reading takes longer than a `within_ms` that is given."""
+    try:
+        with closing(db.connection.begin_nested()):  # Rolled back, which ends both timeouts.
+            db.sql("SET LOCAL lock_timeout = '2s'; SET LOCAL statement_timeout = :ms", ms=within_ms)
+            return diary.preview(diary.rows(db))
+    except DBAPIError as error:
+        if error.connection_invalidated:
+            raise
+        return None
+
+
+def find_pass(db: Db, run_id: int | None = None) -> Run | None:
     """That pass, or the newest."""
-    sql = "SELECT * FROM grillo.runs WHERE beat = 'compaction' AND (:id IS NULL OR id = :id) ORDER BY id DESC LIMIT 1"
-    return db.row(sql, id=run_id)
+    newest = select(Run).where(Run.beat == BEAT.name).order_by(Run.id.desc()).limit(1)
+    return db.row(newest if run_id is None else newest.where(Run.id == run_id))
 
 
-def summary(db: Db, run: Row) -> Summary:
+def summary(db: Db, run: Run) -> Summary:
     """The counters and each day's result, with the text that a task's result leaves out."""
-    return report(db, run) | {"results": results(db, run, with_text=True)}
+    return report.report(db, run) | {"results": report.results(db, run, with_text=True)}
 
 
 def restore_day(db: Db, day: date, path: str | None) -> dict[str, Any]:
     """With no `path`, the shared diary's day."""
-    if undone := restore.restore_day(db, day, chat_key(path) if path else diary.SHARED):
+    if undone := restore.restore(db, restore.of_day(day, [chat_key(path) if path else diary.SHARED])):
         return _restored(undone)
-    sql = (
-        "SELECT chat FROM grillo.compactions WHERE :day BETWEEN day AND last_day AND restored_at IS NULL AND chat <> ''"
-    )
-    other = None if path else db.value(f"{sql} LIMIT 1", day=day)
+    owners = select(Compaction.chat).where(restore.of_day(day, None), Compaction.restored_at.is_(None))
+    other = None if path else db.value(owners.limit(1))
     hint = f"; for a chat's own day, add --chat, as in --chat {other}" if other else ""
     raise GrilloError(f"Grillo holds no memory of {day} for {path or 'the shared diary'}{hint}")
 
@@ -37,11 +86,11 @@ def restore_day(db: Db, day: date, path: str | None) -> dict[str, Any]:
 def restore_run(db: Db, run_id: int) -> dict[str, Any]:
     if (run := find_pass(db, run_id)) and not run.finished_at:
         raise GrilloError(f"run {run_id} is still going; wait for it, or use `grillo compact --cancel`")
-    if undone := restore.restore_run(db, run_id):
+    if undone := restore.restore(db, Compaction.run_id == run_id):
         return _restored(undone)
     raise GrilloError(f"Grillo holds no memory that run {run_id} wrote")
 
 
-def _restored(undone: list[Row]) -> dict[str, Any]:
+def _restored(undone: list[Compaction]) -> dict[str, Any]:
     days = [{"day": row.day, "last_day": row.last_day, "chat": row.chat or None} for row in undone]
     return {"restored": len(days), "days": days}

@@ -1,7 +1,7 @@
-"""Importing JSON Lines files. A file is checked whole, and then added in one transaction."""
+"""Importing JSON Lines files. A file is checked whole, and then added."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,7 +11,8 @@ from grillo_tasks.beats.compaction.fold import fold
 from grillo_tasks.operations import intake
 from grillo_tasks.operations.inputs import Input, NewDiary, NewLine, fault
 from grillo_tasks.settings import GrilloError
-from grillo_tasks.store.db import transaction
+from grillo_tasks.store import bulk
+from grillo_tasks.store.db import Db, transaction
 
 MAX_LINE_BYTES = 8_000_000
 
@@ -24,10 +25,7 @@ def import_diary(file: Path) -> dict[str, int]:
         if not (entry.date or entry.created_at):
             raise _bad_line(file, number, "date: Field required")
         entries.append(entry)
-    with transaction() as db:
-        starts = range(0, len(entries), intake.BATCH)
-        added = sum(intake.add_diary(db, entries[start : start + intake.BATCH]) for start in starts)
-    return intake.counts(len(entries), added)
+    return _add(intake.add_diary, entries)
 
 
 def import_chat(file: Path) -> dict[str, int]:
@@ -36,11 +34,18 @@ def import_chat(file: Path) -> dict[str, int]:
         if not (line.id or line.created_at):  # Only its place tells it from the same words said again.
             line.id = f"line {number} of an import: {line.sender_id}: {line.text}"
         lines.append(line)
-    with transaction() as db:
-        db.run("SET LOCAL idle_in_transaction_session_timeout = '10min'")  # Millions of lines take a while to place.
-        added = intake.add_lines(db, lines)
-    fold(list({line.interface_path for line in lines}))
-    return intake.counts(len(lines), added)
+    counts = _add(intake.add_lines, lines)
+    fold()
+    return counts
+
+
+def _add(add: Callable[[Db, Sequence[T]], int], rows: list[T]) -> dict[str, int]:
+    """In short transactions, so that no chat stays locked. An import that is cut short can be run again."""
+    added = 0
+    for batch in bulk.batches(rows, intake.BATCH):
+        with transaction() as db:
+            added += add(db, batch)
+    return intake.counts(len(rows), added)
 
 
 def _read(file: Path, model: type[T]) -> Iterator[tuple[int, T]]:

@@ -1,7 +1,7 @@
 """What a bot may post, or an operator import, with the limits of each field."""
 
 import re
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from typing import Annotated, Any
 
 from pydantic import (
@@ -15,6 +15,9 @@ from pydantic import (
     model_validator,
 )
 from pydantic import ValidationError as Invalid
+
+from grillo_tasks.chats.history import CLOCK_SKEW
+from grillo_tasks.store import clock
 
 MAX_LINE_CHARS = 100_000
 MAX_DIARY_CHARS = 1_000_000
@@ -43,7 +46,7 @@ def _path(path: str) -> str:
 
 def _past(at: datetime) -> datetime:
     # A line from the future would keep its chat "live", and supersede every failure, until then.
-    if at.year < 1000 or at > datetime.now(UTC) + timedelta(minutes=5):
+    if at.year < 1000 or at > clock.now() + CLOCK_SKEW:
         raise ValueError("is in the future, or before the year 1000; check its zone and the sender's clock")
     return at.astimezone(UTC)
 

@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from grillo_tasks import queues
+from sqlalchemy import select
+
+from grillo_tasks.beats.registry import OUTBOX
 from grillo_tasks.delivery import outbox
-from grillo_tasks.jobs.owed import OUTBOX
+from grillo_tasks.jobs import queues
+from grillo_tasks.operations import beats
 from grillo_tasks.operations.inputs import NewMessage
 from grillo_tasks.store.db import Db, transaction
-
-COLUMNS = "id, status, detail, path AS interface_path, beat_type, text, matched, created_at, due_at, settled_at"
+from grillo_tasks.store.ledgers import Message
 
 
 def send(message: NewMessage) -> int:
@@ -16,18 +18,41 @@ def send(message: NewMessage) -> int:
     with transaction() as db:
         message_id = outbox.add(db, message.interface_path, message.text, message.beat_type)
     assert message_id, "only the message of a draft or a reply can clash"
-    queues.nudge(OUTBOX)
+    queues.try_to_queue([OUTBOX])
     return message_id
 
 
 def find(db: Db, message_id: int) -> dict[str, Any] | None:
-    row = db.row(f"SELECT {COLUMNS} FROM grillo.outbox WHERE id = :id", id=message_id)
-    return row._asdict() if row else None
+    message = db.row(select(Message).where(Message.id == message_id))
+    return shown(message) if message else None
+
+
+def shown(message: Message) -> dict[str, Any]:
+    return {
+        "id": message.id,
+        "status": message.status,
+        "detail": message.detail,
+        "interface_path": message.path,
+        "beat_type": message.beat_type,
+        "text": message.text,
+        "matched": message.matched,
+        "created_at": message.created_at,
+        "due_at": message.due_at,
+        "expires_at": message.expires_at,
+        "settled_at": message.settled_at,
+    }
+
+
+def is_moving(db: Db, message_id: int) -> bool:
+    """Whether it may settle within moments. It waits behind earlier messages to its chat, so those count too."""
+    its_chat = select(Message.chat).where(Message.id == message_id).correlate(None).scalar_subquery()
+    line = (Message.id <= message_id) & (Message.chat == its_chat) & Message.settled_at.is_(None)
+    return beats.progress(db, OUTBOX, line).moving > 0
 
 
 def decide(message_id: int, *, approve: bool) -> bool:
     """False if the message is not a waiting proposal. An approved one passes the gates again."""
     with transaction() as db:
         decided = (outbox.approve if approve else outbox.reject)(db, message_id)
-    queues.nudge(OUTBOX)
+    queues.try_to_queue([OUTBOX])
     return decided

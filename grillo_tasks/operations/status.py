@@ -1,23 +1,27 @@
 """How the fleet is doing."""
 
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 from redis import RedisError
+from sqlalchemy import ColumnElement, func, select
 
 from grillo_tasks.beats import schedule
-from grillo_tasks.beats.schedule import BEATS, Beat
-from grillo_tasks.chats.facts import moment
-from grillo_tasks.jobs import holds, locks
-from grillo_tasks.jobs.owed import LEDGERS
+from grillo_tasks.beats.declaration import Beat
+from grillo_tasks.beats.registry import BEATS, LEDGERS
+from grillo_tasks.cortex import fleet
+from grillo_tasks.jobs import faults, holds, locks, queues
+from grillo_tasks.operations import listings, problems
 from grillo_tasks.settings import QUEUES, SWEEP_INTERVAL, GrilloError
-from grillo_tasks.store import host
+from grillo_tasks.store import host, state
 from grillo_tasks.store.db import Db, transaction
+from grillo_tasks.store.ledgers import Message, Owed
+from grillo_tasks.store.state import Key
+from grillo_tasks.store.statuses import Status
+from grillo_tasks.store.tables import Run
 
 OVERDUE_INTERVALS = 3
-RUN_COLUMNS = (
-    "id, beat, slot IS NOT NULL AS scheduled, dry_run, started_at, finished_at, error, summary - 'chats' AS summary"
-)
 
 
 def paused() -> bool:
@@ -31,76 +35,68 @@ def set_paused(value: bool) -> None:
 
 
 def status() -> dict[str, Any]:
-    queues = _queues()
+    try:
+        served = {queue: {"depth": queues.depth(queue), "workers": len(locks.workers(queue))} for queue in QUEUES}
+        crashes = faults.current()
+    except (RedisError, GrilloError):
+        served, crashes = None, []
     with transaction() as db:
-        hold = holds.current(db, [holds.CORTEX])
-        state: dict[str, Any] = {
+        hold = holds.in_force(db, [fleet.SCOPE]).get(fleet.SCOPE)
+        found: dict[str, Any] = {
             "now": db.now,
             "timezone": host.of(db).zone.key,
             "store": "grillo" if host.of(db).own else "synth",
             "paused": schedule.paused(db),
-            "beats": {beat: _beat(db, beat) for beat in BEATS},
-            "last_run_ts": db.state(schedule.OBSERVER_CURSOR),
-            "swept_at": moment(db.state("swept_at") or 0),
-            "backlog": {
-                ledger.name: db.value(f"SELECT count(*) FROM grillo.{ledger.name} WHERE settled_at IS NULL")
-                for ledger in LEDGERS
-            },
-            "proposed": db.value("SELECT count(*) FROM grillo.outbox WHERE settled_at IS NULL AND status = 'proposed'"),
+            "beats": {name: _beat(db, beat) for name, beat in BEATS.items()},
+            "last_run_ts": state.get(db, Key.OBSERVER_LAST_RUN_TS),
+            "swept_at": state.get_time(db, Key.SWEPT_AT),
+            "backlog": {ledger.name: _open(db, ledger.table) for ledger in LEDGERS},
+            "proposed": _open(db, Message, Message.status == Status.PROPOSED),
             "cortex_hold": hold and {"until": hold.until, "reason": hold.reason},
-            "queues": queues,
+            "queues": served,
         }
-    return state | {"problems": _problems(state)}
+        return found | {"problems": [*_problems_of_the_fleet(found), *crashes, *problems.in_the_store(db)]}
+
+
+def gist(run: dict[str, Any]) -> str:
+    """A run, as `listings.shown_run` gives it, in a few words."""
+    if not run["finished_at"]:
+        return "running"
+    return str(run["error"] or run["summary"].get("note") or BEATS[run["beat"]].gist(run["summary"]))
+
+
+def _open(db: Db, table: type[Owed], *tests: ColumnElement[bool]) -> int:
+    return db.one(select(func.count()).select_from(table).where(table.settled_at.is_(None), *tests))
 
 
 def _beat(db: Db, beat: Beat) -> dict[str, Any]:
-    last = db.row(f"SELECT {RUN_COLUMNS} FROM grillo.runs WHERE beat = :beat ORDER BY id DESC LIMIT 1", beat=beat)
-    succeeded = db.value(
-        """
-        SELECT finished_at FROM grillo.runs
-        WHERE beat = :beat AND finished_at IS NOT NULL AND error IS NULL AND NOT dry_run ORDER BY id DESC LIMIT 1
-        """,
-        beat=beat,
+    newest = select(Run).where(Run.beat == beat.name).order_by(Run.id.desc()).limit(1)
+    last, success = (
+        db.row(newest),
+        db.row(newest.where(Run.finished_at.is_not(None), Run.error.is_(None), ~Run.dry_run)),
     )
-    running = schedule.enabled(beat) and not schedule.paused(db)
-    since = datetime.fromtimestamp(db.state("scheduled_since") or db.state("created_at"), UTC)
+    succeeded = success.finished_at if success else None
+    running = beat.enabled() and not schedule.paused(db)
+    since = state.get_time(db, Key.SCHEDULED_SINCE) or state.get_time(db, Key.CREATED_AT) or db.now
     age = (db.now - (succeeded or since)).total_seconds()
     return {
-        "enabled": schedule.enabled(beat),
-        "last_run": last and last._asdict(),
+        "enabled": beat.enabled(),
+        "last_run": last and listings.shown_run(last),
         "last_success_at": succeeded,
         "success_age_seconds": age,
-        "next_run_at": _next(db, beat) if running else None,
-        "overdue": running and min(age, (db.now - since).total_seconds()) > OVERDUE_INTERVALS * schedule.interval(beat),
+        "next_run_at": max(db.now, schedule.expected_at(db, beat)) if running else None,
+        "overdue": running and min(age, (db.now - since).total_seconds()) > OVERDUE_INTERVALS * beat.timing().seconds,
     }
 
 
-def _next(db: Db, beat: Beat) -> datetime:
-    if beat == "compaction":
-        return db.now if schedule.due_slot(db, beat) else schedule.slot_at(beat, db.now, host.of(db).zone).end
-    last = schedule.last_scheduled(db, beat) or schedule.scheduled_since(db)
-    return max(db.now, last + timedelta(seconds=schedule.interval(beat)))
-
-
-def _queues() -> dict[str, dict[str, int]] | None:
-    """None when Redis does not answer."""
-    try:
-        return {queue: {"depth": locks.client().llen(queue), "workers": locks.workers(queue)} for queue in QUEUES}
-    except (RedisError, GrilloError):
-        return None
-
-
-def _problems(state: dict[str, Any]) -> list[str]:
-    problems = [
-        f"{name} is overdue: no run has succeeded for {OVERDUE_INTERVALS} intervals"
-        for name, beat in state["beats"].items()
-        if beat["overdue"]
-    ]
-    if state["swept_at"] and state["now"] - state["swept_at"] > timedelta(seconds=4 * SWEEP_INTERVAL):
-        problems.append("the sweep has stopped: check that beat and a worker of the celery queue are running")
-    if state["queues"] is None:
-        problems.append("Redis does not answer: check GRILLO_REDIS_URL")
-    problems += [f"no worker serves {name}" for name, queue in (state["queues"] or {}).items() if not queue["workers"]]
-    if state["cortex_hold"]:
-        problems.append(f"the model's last call failed: {state['cortex_hold']['reason']}")
-    return problems
+def _problems_of_the_fleet(found: dict[str, Any]) -> Iterator[str]:
+    for name, beat in found["beats"].items():
+        if beat["overdue"]:
+            yield f"{name} is overdue: no run has succeeded for {OVERDUE_INTERVALS} intervals. Run `grillo doctor`"
+    if found["swept_at"] and found["now"] - found["swept_at"] > timedelta(seconds=4 * SWEEP_INTERVAL):
+        yield "the sweep has stopped: check that beat and a worker of the celery queue are running"
+    if found["queues"] is None:
+        yield "Redis does not answer: check GRILLO_REDIS_URL"
+    for name, queue in (found["queues"] or {}).items():
+        if not queue["workers"]:
+            yield f"no worker serves {name}: start `grillo up`, or `celery worker -Q {name}`"

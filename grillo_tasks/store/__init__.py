@@ -1,1 +1,1 @@
-"""Postgres: connections, the host's tables, a chat's facts and owed work."""
+"""Postgres: the declared tables, connections and the clock."""

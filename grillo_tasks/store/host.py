@@ -7,27 +7,26 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 import tzlocal
+from sqlalchemy import select
 
 from grillo_tasks.settings import GrilloError, settings, zone_name
-from grillo_tasks.store.db import Db
+from grillo_tasks.store import host_tables, state
+from grillo_tasks.store.db import Column, Db
+from grillo_tasks.store.declared import Row
+from grillo_tasks.store.host_tables import ConfigEntry, Failure
 
-_DIARY = "content personal_thought emotions interaction_summary interface chat_id thread_id user_message context_tags"
 TABLES = {
-    "chat_history_cache": "interface_path sender_name sender_id message_text",
-    "ai_diary": _DIARY,
-    "ai_diary_archive": _DIARY,
-    "memories": "content author source tags scope emotion",
-    "archived_memories": "tag summary source_ids source_count llm_model confidence notes compaction_level "
-    "total_source_chars summary_chars created_by",
-    "llm_failure_log": "failure_code stage reason interface_path metadata",
+    declared.table().name: [column.name for column in declared.table().c if not column.info.get("optional")]
+    for declared in host_tables.REQUIRED
 }
-"""The host's tables, with the columns that Grillo needs besides `id` and `created_at`."""
-OLD_TEST_ROW = """(
-    interface_path ILIKE 'fake%' OR reason = 'test reason' OR interface_path IN
-    ('telegram_bot/1', 'telegram_bot/123', 'telegram_bot/5551234567', 'synth_webui/42', 'synth_webui/sid')
-)"""
-"""SQL for a failure that SyntH's own tests logged before they had `is_test`."""
-OPTIONAL_TABLES = ("config", "grillo_activity_log", "interface_paths", "blocklist", "delivery_dead_targets")
+"""The host's tables, with the columns that Grillo needs."""
+OPTIONAL_TABLES = [declared.table().name for declared in host_tables.OPTIONAL]
+
+_TEST_PATHS = ["telegram_bot/1", "telegram_bot/123", "telegram_bot/5551234567", "synth_webui/42", "synth_webui/sid"]
+OLD_TEST_ROW = (
+    Failure.interface_path.ilike("fake%") | Failure.interface_path.in_(_TEST_PATHS) | (Failure.reason == "test reason")
+)
+"""A failure that SyntH's own tests logged before they had `is_test`."""
 
 NEUTRAL_PERSONA = "You are friendly and attentive, and you write briefly, as a person does in a chat."
 _FRESH_SECONDS = 60
@@ -43,6 +42,11 @@ class Host:
     persona: str
     zone: ZoneInfo
     fallback_text: str
+
+    def has(self, declared: type[Row], column: Column | None = None) -> bool:
+        """Whether this store has an optional table, or an optional column of one."""
+        found = self.columns.get(declared.table().name)
+        return found is not None and (column is None or column.name in found)
 
     def fit(self, table: str, values: Mapping[str, object]) -> dict[str, object]:
         """The values that `table` has columns for. Text that a JSON column would refuse becomes a JSON string."""
@@ -72,7 +76,7 @@ def refresh() -> None:
 
 def columns(db: Db) -> dict[str, dict[str, str]]:
     found: dict[str, dict[str, str]] = {}
-    for table, column, kind in db.rows(
+    for table, column, kind in db.sql(
         """
         SELECT relname, attname, format_type(atttypid, atttypmod)
         FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
@@ -89,7 +93,9 @@ def config(db: Db, tables: Mapping[str, Mapping[str, str]], pattern: str) -> dic
     """The rows of the host's `config` whose key matches a regular expression. Blank ones count as absent."""
     if not {"config_key", "value"} <= tables.get("config", {}).keys():
         return {}
-    rows = db.rows("SELECT config_key, value::text FROM config WHERE config_key ~ :pattern", pattern=pattern)
+    rows = db.tuples(
+        select(ConfigEntry.config_key, ConfigEntry.value).where(ConfigEntry.config_key.regexp_match(pattern))
+    )
     return {key: value.strip() for key, value in rows if value and value.strip()}
 
 
@@ -103,7 +109,7 @@ def _read(db: Db) -> Host:
         raise GrilloError(f"GRILLO_TIMEZONE: set it, as {source} is not a name such as Europe/Rome") from None
     return Host(
         columns=tables,
-        own=bool(db.state("own_store")),
+        own=bool(state.get(db, state.Key.OWN_STORE)),
         name=s.persona_name or given.get("SYNTH_NAME", "Synth"),
         persona=s.persona or given.get("SYNTH_PROFILE", NEUTRAL_PERSONA),
         zone=ZoneInfo(zone),

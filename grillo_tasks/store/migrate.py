@@ -4,15 +4,19 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from sqlalchemy import Executable, text, update
 from sqlalchemy.exc import DBAPIError
 
 from grillo_tasks.settings import GrilloError
-from grillo_tasks.store import host
+from grillo_tasks.store import host, state
 from grillo_tasks.store.db import Db, transaction
+from grillo_tasks.store.host_tables import Failure
+from grillo_tasks.store.state import Key
 
 SQL = Path(__file__).parents[1] / "sql"
 
 _CONNECTION_FAULTS = {
+    "too many": "the server or the role has no connection to spare; raise its limit, or run fewer processes",
     "password": "the server refused the user or password",
     "does not exist": "the server has no such database or user",
     "pg_hba": "the server takes no connections from this host",
@@ -22,6 +26,7 @@ _CONNECTION_FAULTS = {
 
 def migrate() -> list[str]:
     """Bring the store up to date in one transaction. Gives notes on what changed."""
+    # Alembic is slow to import, and every process imports this module to check its store.
     from alembic import command
     from alembic.config import Config
 
@@ -35,15 +40,16 @@ def migrate() -> list[str]:
         else:
             check_shapes(tables)
             notes = _align(db, tables)
-        if not db.value("SELECT to_regnamespace('grillo')"):  # IF NOT EXISTS would still need the right to create one.
-            db.run("CREATE SCHEMA grillo")
+        if not db.sql("SELECT to_regnamespace('grillo')").scalar():
+            # IF NOT EXISTS would still need the right to create one.
+            db.sql("CREATE SCHEMA grillo")
         config = Config(attributes={"connection": db.connection})
         config.set_main_option("script_location", str(SQL).replace("%", "%%"))
         command.upgrade(config, "head")
         if before is None:
-            db.set_state("own_store", own)
-            db.set_state("created_at", db.now.timestamp())
-            db.set_state("paused", not own)
+            state.put(db, Key.OWN_STORE, own)
+            state.put_time(db, Key.CREATED_AT, db.now)
+            state.put(db, Key.PAUSED, not own)
         if before != _head():
             notes.append(f"Grillo's schema is at revision {_head()}.")
         host.refresh()
@@ -57,6 +63,13 @@ def check_store() -> None:
         if _revision(db) != _head():
             raise GrilloError("GRILLO_DATABASE_URL: this database is not set up for this version; run `grillo migrate`")
         host.of(db)
+
+
+def identity() -> str:
+    """Tells this database from any other, whatever URL each process reaches it by. A failover does not change it."""
+    with transaction() as db:
+        cluster, name = db.sql("SELECT system_identifier, md5(current_database()) FROM pg_control_system()").one()
+    return f"{cluster}-{name}"
 
 
 @contextmanager
@@ -84,9 +97,9 @@ def _head() -> str:
 
 
 def _revision(db: Db) -> str | None:
-    if not db.value("SELECT to_regclass('grillo.alembic_version')"):
+    if not db.sql("SELECT to_regclass('grillo.alembic_version')").scalar():
         return None
-    revision: str = db.value("SELECT version_num FROM grillo.alembic_version")
+    revision: str = db.sql("SELECT version_num FROM grillo.alembic_version").scalar_one()
     if revision > _head():
         raise GrilloError(f"GRILLO_DATABASE_URL: a newer Grillo set this database up (revision {revision}); upgrade")
     return revision
@@ -95,7 +108,7 @@ def _revision(db: Db) -> str | None:
 def check_shapes(tables: Mapping[str, Mapping[str, str]]) -> None:
     for table in sorted(host.TABLES, key=lambda name: name not in tables):
         found = tables.get(table, {})
-        missing = [name for name in ("id", "created_at", *host.TABLES[table].split()) if name not in found]
+        missing = [name for name in host.TABLES[table] if name not in found]
         if not found:
             fault = "is missing, though the host's other tables are here. Start a current SyntH once to create it"
         elif missing == ["created_at"] and "timestamp" in found:
@@ -111,22 +124,23 @@ def check_shapes(tables: Mapping[str, Mapping[str, str]]) -> None:
 
 def _align(db: Db, tables: Mapping[str, Mapping[str, str]]) -> list[str]:
     """The only changes that Grillo makes to a host's tables. It also works without them, so none may stop it."""
-    steps = {
-        f"Widen memories.{column} to TEXT": f"ALTER TABLE memories ALTER {column} TYPE text"
+    steps: dict[str, list[Executable]] = {
+        f"Widen memories.{column} to TEXT": [text(f"ALTER TABLE memories ALTER {column} TYPE text")]
         for column in ("content", "author", "source", "tags", "scope", "emotion", "emotion_state")
         if tables["memories"].get(column, "").startswith("character varying(")
     }
     if "is_test" not in tables["llm_failure_log"]:
-        steps["Add llm_failure_log.is_test, and flag old test rows"] = f"""
-            ALTER TABLE llm_failure_log ADD is_test SMALLINT NOT NULL DEFAULT 0;
-            UPDATE llm_failure_log SET is_test = 1 WHERE {host.OLD_TEST_ROW}
-        """
+        steps["Add llm_failure_log.is_test, and flag old test rows"] = [
+            text("ALTER TABLE llm_failure_log ADD is_test SMALLINT NOT NULL DEFAULT 0"),
+            update(Failure).where(host.OLD_TEST_ROW).values({Failure.is_test: 1}),
+        ]
     notes = []
-    for step, sql in steps.items():
+    for step, statements in steps.items():
         try:
             with db.connection.begin_nested():
-                db.run("SET LOCAL lock_timeout = '5s'")
-                db.run(sql)
+                db.sql("SET LOCAL lock_timeout = '5s'")
+                for statement in statements:
+                    db.run(statement)
             notes.append(f"{step}: done.")
         except DBAPIError as error:
             notes.append(f"{step}: skipped, as Postgres says: {_said(error)}.")

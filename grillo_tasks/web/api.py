@@ -6,22 +6,37 @@ from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.security import HTTPBearer
 
 from grillo_tasks.beats.compaction.clusters import read_tags
-from grillo_tasks.beats.schedule import Beat
+from grillo_tasks.chats.catch_up import catch_up
+from grillo_tasks.chats.forget import forget
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.memory import search as memories
-from grillo_tasks.operations import chats, compaction, directory, failures, intake, listings, messages, nightly, status
-from grillo_tasks.operations.forget import forget
-from grillo_tasks.operations.inputs import ChatPath, Name, NewDiary, NewFailure, NewLine, NewMessage
+from grillo_tasks.operations import chats, compaction, failures, intake, listings, messages, status
+from grillo_tasks.operations.inputs import ChatPath, Name
 from grillo_tasks.store.db import transaction
+from grillo_tasks.store.tables import Chat
 from grillo_tasks.web import shapes
-from grillo_tasks.web.bodies import ChatChange, Id, Limit, PassOptions, Place, Raw, documented, parse, parse_lines
+from grillo_tasks.web.bodies import (
+    BeatName,
+    ChatChange,
+    Id,
+    Limit,
+    PassOptions,
+    Place,
+    PostedDiary,
+    PostedFailure,
+    PostedLines,
+    PostedMessage,
+    refuse_null,
+    refuse_unknown_query_keys,
+)
 from grillo_tasks.web.guard import refused_as
 
 Json = dict[str, Any]
 
 router = APIRouter(
     prefix="/api/grillo",
-    dependencies=[Depends(HTTPBearer(auto_error=False))],  # For the schema. The guard has checked the token by now.
+    # The bearer is for the schema. The guard has checked the token by now.
+    dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(refuse_unknown_query_keys)],
     responses={
         "4XX": {"model": shapes.Refusal, "description": "A bad request. `detail` names the field"},
         503: {"model": shapes.Refusal, "description": "Postgres, Redis or a worker is missing"},
@@ -29,10 +44,10 @@ router = APIRouter(
 )
 
 
-@router.post("/lines", response_model=shapes.Added, openapi_extra=documented(NewLine, listed=True))
-def add_lines(raw: Raw) -> Json:
+@router.post("/lines", response_model=shapes.Added)
+def add_lines(posted: PostedLines) -> Json:
     """Add one line, or a list of them, to the history. A list is taken whole or not at all."""
-    lines = parse_lines(raw)
+    lines = posted if isinstance(posted, list) else [posted]
     with transaction() as db:
         return intake.counts(len(lines), intake.add_lines(db, lines))
 
@@ -44,25 +59,24 @@ def list_lines(interface_path: ChatPath, after: Annotated[Place, Query()] = 0, l
         return _paged("lines", listings.lines(db, interface_path, after, limit))
 
 
-@router.post("/diary", response_model=shapes.Added, openapi_extra=documented(NewDiary))
-def add_diary(raw: Raw) -> Json:
+@router.post("/diary", response_model=shapes.Added)
+def add_diary(entry: PostedDiary) -> Json:
     """Add an entry to a chat's diary, or to the shared one."""
-    entry = parse(NewDiary, raw)
     with transaction() as db, refused_as(400):
         return intake.counts(1, intake.add_diary(db, [entry]))
 
 
-@router.post("/failures", response_model=shapes.Logged, openapi_extra=documented(NewFailure))
-def report_failure(raw: Raw) -> Json:
+@router.post("/failures", response_model=shapes.Logged)
+def report_failure(failure: PostedFailure) -> Json:
     """Report that the bot's model failed on a turn. Its recovery starts at once, so post the person's line first."""
     with refused_as(400):
-        return {"id": failures.report(parse(NewFailure, raw))}
+        return {"id": failures.report(failure)}
 
 
-@router.post("/messages", response_model=shapes.Message, openapi_extra=documented(NewMessage))
-def send_message(raw: Raw) -> Json:
+@router.post("/messages", response_model=shapes.Message)
+def send_message(message: PostedMessage) -> Json:
     """Send a message through the gates. The answer does not wait for the send."""
-    return get_message(messages.send(parse(NewMessage, raw)))
+    return get_message(messages.send(message))
 
 
 @router.get("/messages/{id}", response_model=shapes.Message)
@@ -87,16 +101,17 @@ def search_memories(
 @router.get("/chats", response_model=shapes.Chats)
 def list_chats(q: Name = "", after: Name = "", limit: Limit = 100) -> Json:
     """Each chat's verdict, by path. A `q` with a slash is the start of a path; any other, a part of one."""
+    catch_up()
     with transaction() as db:
-        return _paged("chats", directory.chats(db, q, after, limit))
+        return _paged("chats", chats.directory(db, q, after, limit))
 
 
-@router.patch("/chats/{path:path}", response_model=shapes.Chat, openapi_extra=documented(ChatChange))
-def change_chat(path: ChatPath, raw: Raw) -> Json:
+@router.patch("/chats/{path:path}", response_model=shapes.Chat)
+def change_chat(path: ChatPath, change: ChatChange) -> Json:
     """Change the fields that are given. `null` clears a time zone or a persona."""
-    switches = parse(ChatChange, raw).model_dump(exclude_unset=True)
+    switches = {getattr(Chat, name): value for name, value in change.model_dump(exclude_unset=True).items()}
     with transaction() as db:
-        return chats.change(db, path, **switches)
+        return chats.change(db, path, switches)
 
 
 @router.delete("/chats/{path:path}", response_model=shapes.Forgotten)
@@ -109,7 +124,7 @@ def forget_chat(path: ChatPath) -> Json:
 @router.get("/compaction", response_model=shapes.Compaction)
 def get_compaction() -> Json:
     """The newest pass, whoever started it, and what another would find."""
-    nightly.require_service()
+    compaction.require_service()
     return _compaction()
 
 
@@ -117,11 +132,11 @@ def get_compaction() -> Json:
     "/compaction",
     response_model=shapes.Started,
     response_model_exclude_unset=True,
-    openapi_extra=documented(PassOptions, required=False),
+    dependencies=[Depends(refuse_null)],
 )
-def start_compaction(raw: Raw) -> Json:
+def start_compaction(options: PassOptions | None = None) -> Json:
     """Start the nightly pass in the background. An empty body starts a real one."""
-    opened = nightly.start(dry_run=parse(PassOptions, raw or b"{}").dry_run)
+    opened = compaction.start(dry_run=bool(options and options.dry_run))
     return _compaction(opened.pop("run_id", None)) | opened
 
 
@@ -132,7 +147,7 @@ def get_status() -> Json:
 
 
 @router.get("/runs", response_model=shapes.Runs)
-def list_runs(beat: Beat | None = None, before: Id | None = None, limit: Limit = 100) -> Json:
+def list_runs(beat: BeatName | None = None, before: Id | None = None, limit: Limit = 100) -> Json:
     """Runs, newest first."""
     with transaction() as db:
         return _paged("runs", listings.runs(db, beat, before, limit))
@@ -149,7 +164,7 @@ def _compaction(run_id: int | None = None) -> Json:
             "finished_at": run and run.finished_at,
             "error": run and run.error,
             "summary": run and compaction.summary(db, run),
-            "preview": nightly.preview(db),
+            "preview": compaction.preview(db),
         }
 
 

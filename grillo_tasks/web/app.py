@@ -7,7 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from grillo_tasks.web import api, forms, monitoring, pages
-from grillo_tasks.web.bodies import fault
+from grillo_tasks.web.bodies import explained
 from grillo_tasks.web.guard import Guard, refusal
 
 
@@ -26,7 +26,6 @@ def create_app() -> FastAPI:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
-        first = error.errors()[0]
-        return refusal(request, 400, fault(first["loc"][1:2], first["msg"]))
+        return refusal(request, 400, explained(error.errors()[0]))
 
     return app

@@ -1,25 +1,26 @@
-"""What requests hold. A body is read as JSON whatever its Content-Type, and an unknown field is refused."""
+"""What requests hold. An unknown field is refused, since a misspelt `dry_run` would start a real pass."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import Body, HTTPException, Request
 from pydantic import (
     AfterValidator,
     BaseModel,
+    ConfigDict,
+    Discriminator,
     Field,
     PlainValidator,
     StrictBool,
     StringConstraints,
-    ValidationError,
+    Tag,
+    model_validator,
 )
-from pydantic_core import from_json
 
-from grillo_tasks.operations.inputs import NewLine
+from grillo_tasks.beats.registry import BEATS
+from grillo_tasks.operations.inputs import NewDiary, NewFailure, NewLine, NewMessage
 from grillo_tasks.settings import zone_name
-
-T = TypeVar("T", bound=BaseModel)
 
 MAX_LINES = 10_000
 MAX_ID = 2**63 - 1
@@ -30,6 +31,12 @@ def _zone(name: str) -> str:
         return zone_name(name)
     except ValueError:
         raise ValueError("is not a time zone; use a name such as Europe/Rome") from None
+
+
+def _beat(name: str) -> str:
+    if name not in BEATS:
+        raise ValueError(f"is not one of {', '.join(BEATS)}")
+    return name
 
 
 def _place(value: object) -> int | datetime:
@@ -45,11 +52,56 @@ def _place(value: object) -> int | datetime:
 
 
 Id = Annotated[int, Field(ge=0, le=MAX_ID)]
+BeatName = Annotated[str, AfterValidator(_beat), Field(json_schema_extra={"enum": list(BEATS)})]
 Limit = Annotated[int, Field(ge=1, le=1000)]
 Place = Annotated[int | datetime, PlainValidator(_place, json_schema_input_type=int | datetime)]
 
 
-class ChatChange(BaseModel):
+class Posted(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _stop_at_the_first_unknown_key(cls, given: Any) -> Any:
+        """Pydantic would word an error for each of a million."""
+        if isinstance(given, dict) and not given.keys() <= cls.model_fields.keys():
+            unknown = next(key for key in given if key not in cls.model_fields)
+            raise UnknownKey(unknown, cls)
+        return given
+
+
+class UnknownKey(ValueError):
+    def __init__(self, key: str, model: type[BaseModel]) -> None:
+        super().__init__(f"is not one of {', '.join(model.model_fields)}")
+        self.key = key
+
+
+class PostedLine(NewLine, Posted):
+    pass
+
+
+class PostedDiary(NewDiary, Posted):
+    pass
+
+
+class PostedFailure(NewFailure, Posted):
+    pass
+
+
+class PostedMessage(NewMessage, Posted):
+    pass
+
+
+_SHAPE = "(shape)"
+PostedLines = Annotated[
+    Annotated[PostedLine, Tag(f"{_SHAPE} one")]
+    | Annotated[list[PostedLine], Field(max_length=MAX_LINES, fail_fast=True), Tag(f"{_SHAPE} list")],
+    Discriminator(lambda given: f"{_SHAPE} {'list' if isinstance(given, list) else 'one'}"),
+    Body(),
+]
+
+
+class ChatChange(Posted):
     muted: StrictBool = Field(False, description="Stop or allow outreach")
     timezone: Annotated[str, StringConstraints(max_length=64), AfterValidator(_zone)] | None = Field(
         None, description="An IANA name, for quiet hours"
@@ -59,63 +111,32 @@ class ChatChange(BaseModel):
     )
 
 
-class PassOptions(BaseModel):
+class PassOptions(Posted):
     dry_run: StrictBool = Field(False, description="Call the model and show each memory, but write nothing")
 
 
-async def _read(request: Request) -> bytes:
-    # Were `?dry_run=true` ignored, it would start a real pass.
-    if request.query_params:
-        raise HTTPException(400, fault([next(iter(request.query_params))], "belongs in the JSON body, not in the URL"))
-    return await request.body()
+def refuse_unknown_query_keys(request: Request) -> None:
+    known = [parameter.alias for parameter in request.scope["route"].dependant.query_params]
+    for key in request.query_params.keys() - known:
+        advice = f"is not one of {', '.join(known)}" if known else "this route takes nothing in the URL's query"
+        raise HTTPException(400, _fault([key], advice))
 
 
-Raw = Annotated[bytes, Depends(_read)]
+async def refuse_null(request: Request) -> None:
+    """FastAPI takes `null` for no body at all."""
+    if (await request.body()).strip() == b"null":
+        raise HTTPException(400, "body: is not a JSON object")
 
 
-def parse(model: type[T], raw: bytes) -> T:
-    """Routes call this on their own thread. FastAPI would parse on the event loop."""
-    return _checked(model, _loaded(raw))
+def explained(error: dict[str, Any]) -> str:
+    """One of FastAPI's errors, as in `[3].text: Field required`."""
+    cause = error.get("ctx", {}).get("error")
+    if error["type"] == "json_invalid":
+        return f"body: not JSON: {cause}"
+    place = [step for step in error["loc"][1:] if not str(step).startswith(_SHAPE)]
+    return _fault([*place, cause.key] if isinstance(cause, UnknownKey) else place, error["msg"])
 
 
-def parse_lines(raw: bytes) -> list[NewLine]:
-    if not isinstance(data := _loaded(raw), list):
-        return [_checked(NewLine, data)]
-    if len(data) > MAX_LINES:
-        raise HTTPException(400, f"body: more than {MAX_LINES:,} lines")
-    return [_checked(NewLine, item, index) for index, item in enumerate(data)]
-
-
-def _loaded(raw: bytes) -> object:
-    try:
-        return from_json(raw, allow_inf_nan=False)
-    except ValueError as error:
-        raise HTTPException(400, f"body: not JSON: {error}") from None
-
-
-def _checked(model: type[T], data: object, *place: int) -> T:
-    if not isinstance(data, dict):
-        raise HTTPException(400, fault(place, "is not a JSON object"))
-    # Pydantic's extra="forbid" would word an error for each of a million unknown keys.
-    if not data.keys() <= (known := model.__pydantic_fields__.keys()):
-        unknown = next(key for key in data if key not in known)
-        raise HTTPException(400, fault([*place, unknown], f"is not one of {', '.join(known)}"))
-    try:
-        return model.model_validate(data)
-    except ValidationError as invalid:
-        first = invalid.errors()[0]
-        raise HTTPException(400, fault([*place, *first["loc"]], first["msg"])) from None
-
-
-def documented(model: type[BaseModel], *, required: bool = True, listed: bool = False) -> dict[str, Any]:
-    """A route's `openapi_extra`. With `listed`, it also takes a list of them."""
-    schema = model.model_json_schema() | {"additionalProperties": False}
-    if listed:
-        schema = {"oneOf": [schema, {"type": "array", "items": schema, "maxItems": MAX_LINES}]}
-    return {"requestBody": {"required": required, "content": {"application/json": {"schema": schema}}}}
-
-
-def fault(place: Sequence[int | str], message: str) -> str:
-    """As in `[3].text: Field required`."""
+def _fault(place: Sequence[int | str], message: str) -> str:
     field = "".join(f"[{step}]" if isinstance(step, int) else f".{step[:64]}" for step in place)
     return f"{field.removeprefix('.') or 'body'}: {message.removeprefix('Value error, ')}"

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from typing import Any
 
+from grillo_tasks.beats.registry import LEDGERS
 from grillo_tasks.jobs import tallies
 from grillo_tasks.store.db import Db
 from grillo_tasks.web.rendering import tone
@@ -18,7 +19,7 @@ def last_day(db: Db) -> dict[str, Any]:
     outcomes: defaultdict[datetime, Counter[str]] = defaultdict(Counter)
     tokens: defaultdict[datetime, Counter[str]] = defaultdict(Counter)
     ledgers: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for hour, ledger, outcome, count, _, prompt, completion in tallies.totals(db, hours[0], hourly=True):
+    for hour, ledger, outcome, count, _, prompt, completion in tallies.totals(db, LEDGERS, hours[0], hourly=True):
         outcomes[hour][tone(outcome)] += count
         tokens[hour].update(prompt=prompt, completion=completion)
         ledgers[ledger][outcome] += count

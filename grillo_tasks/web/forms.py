@@ -6,9 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from grillo_tasks.operations import chats, compaction, messages, nightly, status
+from grillo_tasks.operations import chats, compaction, messages, status
 from grillo_tasks.operations.inputs import ChatPath, Name
 from grillo_tasks.store.db import transaction
+from grillo_tasks.store.tables import Chat
 from grillo_tasks.web import access
 from grillo_tasks.web.bodies import Id
 from grillo_tasks.web.guard import refused_as
@@ -51,7 +52,7 @@ def pause(paused: Flag) -> Response:
 @router.post("/mute")
 def mute(path: Annotated[ChatPath, Form()], muted: Flag, back: Back) -> Response:
     with transaction() as db:
-        chats.change(db, path, muted=muted)
+        chats.change(db, path, {Chat.muted: muted})
     return _to(back)
 
 
@@ -64,12 +65,12 @@ def decide(id: Id, approve: Flag, back: Back) -> Response:
 
 @router.post("/compaction/start")
 def start_pass(dry_run: Flag) -> Response:
-    return _to("/", None if nightly.start(dry_run=dry_run)["started"] else "already_running", "#compaction")
+    return _to("/", None if compaction.start(dry_run=dry_run)["started"] else "already_running", "#compaction")
 
 
 @router.post("/compaction/cancel")
 def cancel_pass() -> Response:
-    return _to("/", None if nightly.cancel() else "not_running", "#compaction")
+    return _to("/", None if compaction.cancel() else "not_running", "#compaction")
 
 
 @router.post("/restore")

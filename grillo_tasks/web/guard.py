@@ -40,6 +40,8 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
+        if scope["path"].startswith("/api/"):  # `curl -d` calls its body a form.
+            MutableHeaders(scope=scope)["content-type"] = "application/json"
         request = Request(scope)
 
         async def answer(message: Message) -> None:

@@ -10,8 +10,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from grillo_tasks.jobs import locks, tallies
-from grillo_tasks.jobs.owed import LEDGERS
+from grillo_tasks.beats.registry import LEDGERS
+from grillo_tasks.jobs import tallies
 from grillo_tasks.operations import listings, status
 from grillo_tasks.store.db import transaction
 from grillo_tasks.store.migrate import check_store
@@ -27,9 +27,8 @@ async def alive() -> dict[str, str]:
 
 @router.get("/readyz")
 def ready() -> dict[str, str]:
-    """200 while Postgres and Redis answer, else 503. It needs no token."""
+    """200 while Postgres answers, else 503. The API can store without Redis. It needs no token."""
     check_store()
-    locks.check_redis()
     return {"status": "ok"}
 
 
@@ -44,11 +43,14 @@ class Fleet(Collector):
         state = status.status()
         yield from _present(state)
         with transaction() as db:
-            totals, finished = tallies.totals(db), listings.run_counts(db, db.now - timedelta(days=1))
-        runs = {(beat, result): 0 for beat in state["beats"] for result in ("ok", "error")}
-        runs |= {(beat, "error" if failed else "ok"): count for beat, failed, count in finished}
+            totals, finished = tallies.totals(db, LEDGERS), listings.run_counts(db, db.now - timedelta(days=1))
+        runs = {
+            (beat, "error" if failed else "ok"): finished[beat, failed]
+            for beat in state["beats"]
+            for failed in (False, True)
+        }
         yield _family("runs", "Runs that finished in the last 24 hours, without dry runs", "beat result", runs)
-        outcomes = {(row.ledger, row.outcome): count for row in totals if (count := row._mapping["count"])}
+        outcomes = {(row.ledger, row.outcome): row.rows for row in totals}
         yield _family("outcomes_total", "Settled drafts, owed replies, days and messages", "ledger outcome", outcomes)
         calls = Counter({ledger.name: 0 for ledger in LEDGERS})
         tokens = Counter({(name, kind): 0 for name in calls for kind in ("prompt", "completion")})

@@ -6,15 +6,16 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from redis import RedisError
 
 from grillo_tasks.beats.compaction.report import report
-from grillo_tasks.beats.schedule import Beat
+from grillo_tasks.beats.registry import BEATS
+from grillo_tasks.beats.runs import find as find_run
+from grillo_tasks.chats.catch_up import catch_up
 from grillo_tasks.chats.paths import chat_key
-from grillo_tasks.jobs.owed import DRAFTS, REPLIES
-from grillo_tasks.operations import beats, chats, compaction, directory, listings, nightly, status
+from grillo_tasks.operations import beats, chats, compaction, listings, status
 from grillo_tasks.operations.inputs import ChatPath, Name
 from grillo_tasks.settings import GrilloError
 from grillo_tasks.store.db import Db, transaction
 from grillo_tasks.web import chart
-from grillo_tasks.web.bodies import Id
+from grillo_tasks.web.bodies import BeatName, Id
 from grillo_tasks.web.rendering import page
 
 ROWS = 50
@@ -44,8 +45,9 @@ def compaction_card(request: Request) -> Response:
 
 @router.get("/chats")
 def chat_list(request: Request, q: Name = "", after: Name = "") -> Response:
+    catch_up()
     with transaction() as db:
-        return page(request, "chats", db, chats=directory.chats(db, q.strip(), after, ROWS))
+        return page(request, "chats", db, chats=chats.directory(db, q.strip(), after, ROWS))
 
 
 @router.get("/chat")
@@ -79,7 +81,7 @@ def one_memory(request: Request, id: Id) -> Response:
 
 
 @router.get("/runs")
-def runs(request: Request, beat: Beat | None = None, before: Id | None = None) -> Response:
+def runs(request: Request, beat: BeatName | None = None, before: Id | None = None) -> Response:
     with transaction() as db:
         return page(request, "runs", db, runs=listings.runs(db, beat, before, ROWS))
 
@@ -87,13 +89,14 @@ def runs(request: Request, beat: Beat | None = None, before: Id | None = None) -
 @router.get("/runs/{id}")
 def one_run(request: Request, id: Id, after: Id = 0) -> Response:
     with transaction() as db:
-        if not (run := listings.run(db, id)):
+        if not (found := find_run(db, id)):
             raise HTTPException(404, "No such run is on record")
-        if found := compaction.find_pass(db, id):
+        run = listings.shown_run(found)
+        if compaction.find_pass(db, id):
             run["summary"] = report(db, found)
             return page(request, "run", db, run=run, days=listings.days(db, id, after, ROWS))
-        ledger = DRAFTS if run["beat"] == "observer" else REPLIES
-        return page(request, "run", db, run=run, written=beats.written(db, ledger, id), listed=beats.LISTED)
+        written = [row for ledger in BEATS[found.beat].ledgers for row in beats.written(db, ledger, id)]
+        return page(request, "run", db, run=run, written=written, listed=beats.LISTED)
 
 
 @router.get("/docs")
@@ -109,7 +112,7 @@ def _card(db: Db, within_ms: int = 0) -> dict[str, Any]:
         "running": running,
         "summary": run and report(db, run),
         "days": run and listings.days(db, run.id, 0, CARD_DAYS),
-        "preview": None if running else nightly.preview(db, within_ms),
+        "preview": None if running else compaction.preview(db, within_ms),
         "hurried": bool(within_ms),
         "unavailable": _why_unavailable(),
     }
@@ -117,7 +120,7 @@ def _card(db: Db, within_ms: int = 0) -> dict[str, Any]:
 
 def _why_unavailable() -> str | None:
     try:
-        nightly.require_service()
+        compaction.require_service()
     except GrilloError as error:
         return str(error)
     except RedisError:

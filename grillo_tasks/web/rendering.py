@@ -13,6 +13,8 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from grillo_tasks.beats.registry import BEATS, LEDGERS
+from grillo_tasks.operations.status import gist
 from grillo_tasks.store import host
 from grillo_tasks.store.db import Db
 from grillo_tasks.web import access
@@ -38,7 +40,8 @@ NOTICES = {
 
 _TONES = {
     "good": "eligible sent recovered persisted drafted finished",
-    "bad": "failed rejected uncertain expired write_failed model_unavailable unparseable anchors_failed overdue",
+    "bad": "failed rejected uncertain expired write_failed model_unavailable unparseable anchors_failed overdue "
+    "stood_down stopped_early",
     "open": "pending sending proposed running busy",
 }
 
@@ -65,6 +68,7 @@ _templates = Environment(
     loader=FileSystemLoader(_FOLDER), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
 _templates.globals |= {"STYLE": Markup(_STYLE), "SCRIPT": Markup(_SCRIPT), "link": link, "relative": relative}
+_templates.globals |= {"BEATS": list(BEATS), "LEDGERS": {ledger.name: ledger.label for ledger in LEDGERS}, "gist": gist}
 _templates.filters |= {"tone": tone, "number": "{:,}".format, "moment": datetime.fromisoformat, "total": Counter.total}
 
 

@@ -66,6 +66,7 @@ class Memories(Shape):
 
 class Chat(Shape):
     interface_path: str
+    name: str | None
     verdict: str
     reason: str
     until: datetime | None

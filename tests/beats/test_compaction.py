@@ -404,3 +404,20 @@ def test_asking_for_a_restored_day_leaves_other_owners_memories_of_it_alone(gril
     (kept,) = tables(grillo)["memories"]
     assert grillo.json("compact", "--day", day(5))["persisted"] == 1
     assert kept in tables(grillo)["memories"] and counts(grillo) == [0, 2, 2, 2]
+
+
+def test_a_zone_that_postgres_may_not_know_cuts_the_days(grillo):
+    grillo.set(timezone="US/Eastern")
+    grillo.diary("Late in the evening.", created_at=datetime(2026, 7, 2, 3, 30, tzinfo=UTC))
+    assert [result["day"] for result in grillo.run("compact_now")["results"]] == ["2026-07-01"]
+
+
+def test_a_chats_days_are_in_its_own_zone(grillo):
+    grillo.change_chat("local/a", timezone="America/Los_Angeles")
+    evening = datetime(2026, 3, 15, 1, 17, tzinfo=UTC)
+    for chat in "local/a", "local/b":
+        for at in evening - timedelta(hours=5), evening:
+            grillo.line(chat, seconds=(ago() - at).total_seconds())
+    days = [(result["chat"], result["day"]) for result in grillo.run("compact_now")["results"]]
+    assert sorted(days) == [("local/a", "2026-03-14"), ("local/b", "2026-03-14"), ("local/b", "2026-03-15")]
+    assert grillo.value("SELECT content FROM memories WHERE scope = 'local/a'").startswith("2026-03-14")

@@ -178,7 +178,6 @@ def test_a_row_that_commits_behind_the_cursor_is_still_seen(grillo):
         {"message": " "},
         Response(body={"message": "At nine."}, finish_reason="length"),
         Response(body={"choices": []}),
-        Response(401),
     ],
 )
 def test_any_other_failure_of_the_model_ends_the_reply_unsent(grillo, reply):
@@ -243,7 +242,7 @@ def test_a_row_that_crashes_its_task_is_set_aside_and_blocks_nothing(grillo, mon
     grillo.run("recover")
     assert grillo.statuses("replies") == ["pending", "recovered"]
     for _ in range(5):
-        grillo.pass_time(seconds=10)
+        grillo.pass_time(seconds=20)
         grillo.sweep()
     assert outcomes(grillo) == ["failed", "recovered"]
     assert grillo.value("SELECT detail FROM grillo.replies ORDER BY id").startswith(

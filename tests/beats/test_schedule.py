@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from beat_schedule import schedule
-from grillo_tasks.beats.schedule import slot_at
+from grillo_tasks.beats.registry import BEATS, LEDGERS
 from grillo_tasks.jobs import tallies
 from grillo_tasks.settings import settings
 from grillo_tasks.store.db import transaction
@@ -20,7 +20,7 @@ def scheduled(grillo, beat):
 def test_each_night_has_one_slot_when_the_clocks_change(grillo, clock, start):
     grillo.set(compact_time=clock)
     moments = [start + timedelta(minutes=10 * step) for step in range(6 * 24 * 4)]
-    slots = [slot_at("compaction", moment, ZoneInfo("Europe/Rome")) for moment in moments]
+    slots = [BEATS["compaction"].timing().slot_at(moment, ZoneInfo("Europe/Rome")) for moment in moments]
     names = [slot.name for slot in slots]
     assert names == sorted(names) and len(set(names)) == 5
     assert all(slot.start <= moment < slot.end for slot, moment in zip(slots, moments, strict=True))
@@ -79,12 +79,12 @@ def test_housekeeping_prunes_old_records_and_keeps_the_totals_and_the_means_to_r
     run_id = grillo.run("compact_now")["run_id"]
     grillo.set(compact_enabled=False)
     with transaction() as db:
-        before = tallies.totals(db)
+        before = tallies.totals(db, LEDGERS)
     grillo.pass_time(days=40)
     grillo.send("local/b", "Recent.")
     assert grillo.run("housekeep")["pruned"] == 3
     with transaction() as db:
-        after = {(row.ledger, row.outcome): row for row in tallies.totals(db)}
+        after = {(row.ledger, row.outcome): row for row in tallies.totals(db, LEDGERS)}
     assert all(after[row.ledger, row.outcome].prompt_tokens == row.prompt_tokens for row in before)
-    assert (after["outbox", "sent"].count, grillo.statuses("outbox")) == (2, ["sent"])
+    assert (after["outbox", "sent"].rows, grillo.statuses("outbox")) == (2, ["sent"])
     assert grillo.json("restore", "--run", run_id)["restored"] == 1

@@ -4,7 +4,8 @@ import json
 import time
 from collections import Counter, defaultdict
 
-from grillo_tasks.jobs.owed import LEDGERS, MAX_CRASHES
+from grillo_tasks.beats.registry import LEDGERS
+from grillo_tasks.jobs.owed import MAX_CRASHES
 from grillo_tasks.settings import QUEUES
 from tests.chaos.host import SECRET
 
@@ -166,7 +167,7 @@ def stuck(fleet):
     }
     found = {name: fleet.value(f"SELECT count(*) FROM {rows}") for name, rows in counts.items()}
     found["claims in Redis"] = len(fleet.redis.keys("grillo:claim:*"))
-    found["queued tasks"] = sum(fleet.redis.llen(queue) for queue in QUEUES if queue != "celery")
+    found["queued tasks"] = sum(fleet.depth(queue) for queue in QUEUES if queue != "celery")
     for lane in "chat", "memory":
-        found[f"{lane} slots"] = fleet.redis.zcount(f"grillo:slots:{lane}", fleet.redis.time()[0], "+inf")
+        found[f"{lane} slots"] = fleet.redis.zcount(f"grillo:slots:grillo.{lane}", fleet.redis.time()[0], "+inf")
     return (f"{count} {name}" for name, count in found.items() if count)

@@ -6,6 +6,7 @@ import random
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
+from grillo_tasks.chats.routes import BY_PREFIX
 from tests.support.world import LONG_DAY, ago
 
 PATHS = (
@@ -99,6 +100,7 @@ class Host:
         chat = self.chat("manual")
         chat.text = f"{chat.mark} {babble(self.rng, self.rng.choice([12, 12, 1300]))}"
         row = {"chat": chat.path, "path": chat.path, "text": chat.text, "beat_type": "manual"}
+        row["platform"] = BY_PREFIX[chat.path.partition("/")[0]].name
         self.fleet.insert("grillo.outbox", expires_at=ago(hours=-1), **row)
 
     def add_day(self):

@@ -9,13 +9,13 @@ from functools import partial
 
 import psutil
 
-from grillo_tasks.app import ROUTES
-from grillo_tasks.jobs.owed import LEDGERS
+from grillo_tasks.beats.registry import LEDGERS
 from tests.chaos.plan import PAUSE
 
 MODEL_FAULTS = ("model_fails", "model_hangs", "model_429")
 CHAT_FAULTS = ("chat_fails", "chat_takes_and_fails", "chat_hangs", "chat_429")
 AIM_SECONDS = 2
+ROUTES = {ledger.task: ledger.queue for ledger in LEDGERS}
 
 
 class Storm:

@@ -234,7 +234,7 @@ def test_a_task_that_lost_its_lease_mid_send_is_fenced_off(grillo):
     grillo.telegram.script = lambda message: arrived.set() or (release.wait(20) and None)
     post(DM, LINE)
     arrived.wait(20)
-    grillo.pass_time(seconds=40)
+    grillo.lapse_leases()
     grillo.start("sweep")
     wait_for(lambda: grillo.statuses("outbox") == ["uncertain"])
     release.set()

@@ -2,8 +2,6 @@
 
 import logging
 import socket
-import subprocess
-import sys
 import threading
 import time
 import traceback
@@ -13,7 +11,7 @@ from email.utils import formatdate
 import pytest
 
 from grillo_tasks.delivery.transports import check_transports, platform, transport_for, wire
-from grillo_tasks.delivery.transports.base import NotNow, Part, Refused, SendError, Unknown
+from grillo_tasks.delivery.transports.base import BadSetting, NotNow, Part, Refused, SendError, Unknown
 from tests.support.platforms import BadRequest, Blocked, RateLimit, Reply, ServerError, TakeAndDrop, TakeAndHang
 from tests.support.platforms.fixtures import PATHS, configure, discord, failure, matrix, send, telegram, webhook
 
@@ -162,10 +160,10 @@ def test_retry_after_may_be_a_date(server):
     assert error.wait == pytest.approx(600, abs=20)
 
 
-def test_a_wrong_token_names_its_setting_and_leaves_the_chat_open(server, configure):
+def test_a_wrong_token_names_its_setting_and_is_no_refusal_of_the_message(server, configure):
     configure({server.secret_key: server.token[:-5] + "AAAAA"})
     error = failure(server.path)
-    assert (type(error), error.chat_closed) == (Refused, False) and server.secret_key in str(error)
+    assert type(error) is BadSetting and server.secret_key in str(error)
 
 
 def test_errors_and_logs_hold_no_token_url_or_text(server, caplog):
@@ -231,11 +229,6 @@ def test_malformed_paths_have_no_transport_and_reach_no_server(telegram, discord
             with pytest.raises(SendError, match="not the path"):
                 transport_for(sound).send(Part(path, "Hello", "key", "manual"))
     assert not any(server.requests for server in (telegram, discord, matrix, webhook))
-
-
-def test_looking_up_a_transport_does_not_load_the_http_client():
-    code = "import sys, grillo_tasks.delivery.transports; sys.exit('httpx2' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_a_proxy_that_fails_to_open_the_tunnel_sent_nothing(telegram, configure, request):

@@ -65,9 +65,9 @@ def test_beat_alone_fires_all_three_beats_and_compaction_by_the_hosts_zone(fleet
     # As if the schedule had been running for five minutes. In any other zone the time would still not have come.
     earlier = (night - timedelta(minutes=5)).astimezone(UTC)
     fleet.sql("UPDATE grillo.state SET value = %(at)s WHERE key = 'scheduled_since'", at=str(earlier.timestamp()))
-    entry = "redbeat:grillo.compact_nightly"
+    entry = "grillo:redbeat:grillo.compact_nightly"
     fleet.redis.hset(entry, "meta", json.dumps({"last_run_at": earlier}, cls=RedBeatJSONEncoder))
-    fleet.redis.zadd("redbeat::schedule", {entry: earlier.timestamp()})
+    fleet.redis.zadd("grillo:redbeat::schedule", {entry: earlier.timestamp()})
 
     wait_for(lambda: "Sending due task grillo.compact_nightly" in leader(beats).logs(), what="the nightly tick")
     wait_for(lambda: fleet.memories_of(day))
@@ -86,7 +86,7 @@ def test_the_schedule_and_owed_work_come_back_unaided_after_a_restart(fleet, bea
     wait_for(lambda: not fleet.sql("SELECT 1 FROM grillo.replies WHERE lease_until > now()"))
     # A worker keeps such a task unacknowledged, as it does the one that ends a short wait.
     fleet.app.send_task("grillo.sweep", kwargs={"waking": True}, countdown=100, ignore_result=True)
-    wait_for(lambda: not fleet.redis.llen("celery"))
+    wait_for(lambda: not fleet.depth("celery"))
 
     getattr(fleet, server).kill()
     model.start()
@@ -96,7 +96,7 @@ def test_the_schedule_and_owed_work_come_back_unaided_after_a_restart(fleet, bea
 
     assert fleet.outcome(failure) == "recovered"
     assert [message.path for message in telegram.messages] == [path]
-    assert fleet.redis.zcard("redbeat::schedule") >= 5
+    assert fleet.redis.zcard("grillo:redbeat::schedule") >= 5
     assert all(process.alive and process.pid == pid for process, pid in processes.items())
 
 

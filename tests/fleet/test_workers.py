@@ -76,7 +76,7 @@ def test_four_workers_recover_one_failure_once(fleet, celery_setup, workers, mod
         fleet.call("recover_chat", reply, queue="grillo.chat")
 
     assert fleet.outcome(failure) == "recovered"
-    wait_for(lambda: not fleet.redis.llen("grillo.chat") and all(idle(fleet, worker) for worker in workers))
+    wait_for(lambda: not fleet.depth("grillo.chat") and all(idle(fleet, worker) for worker in workers))
     assert len(model.calls) == len(telegram.requests) == 1
     assert sum(f"replies {reply}: handed_on" in node.logs() for node in celery_setup.worker_cluster) == 1
 

@@ -18,7 +18,7 @@ def test_a_claim_is_exclusive_and_a_lapsed_holder_cannot_release_its_successor(g
 
 def test_a_long_call_keeps_its_claim_and_its_lease(grillo):
     def slow(call):
-        grillo.pass_time(seconds=29)
+        grillo.lapse_leases()
         locks.client().expire("grillo:claim:chat:local/a", 1)
         locks.renew_all()
         left.append(locks.client().ttl("grillo:claim:chat:local/a"))

@@ -43,7 +43,7 @@ def test_a_sound_fleet_has_no_fault_and_costs_one_call_and_no_message(grillo, do
     assert doctor() == {}
     assert (len(grillo.model.calls), grillo.telegram.messages) == (1, [])
     assert doctor("ok").keys() == {
-        *("settings", "database", "tables", "rights", "schema", "redis", "workers", "beat", "schedule"),
+        *("settings", "database", "tables", "rights", "schema", "redis", "neighbours", "workers", "beat", "schedule"),
         *("model", "meaning model", "transports", "API token"),
     }
     assert grillo.command("doctor").out.endswith("No faults.\n")

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from grillo_tasks.operations.forget import forget
+from grillo_tasks.chats.forget import forget
 from grillo_tasks.store.db import transaction
 from tests.support.platforms import Discord, Matrix
 from tests.support.synth import JSONB_DIARY, JSONB_ELSEWHERE, OLD, beside_synth
@@ -242,6 +242,7 @@ def test_a_dms_paths_are_one_chat_in_a_database_that_sorts_by_language(grillo, s
     """The second locale ignores punctuation, as older C libraries do: 700/5 then sorts among 7004 and 7006."""
     synth.move_to_database(f"LOCALE_PROVIDER icu ICU_LOCALE '{locale}'")
     synth.build()
+    grillo.restart_worker()
     grillo.line(DM, "I keep bees.", hours=5)
     grillo.line(f"{DM}/5", "They swarmed today.", minutes=3)
     grillo.line(OTHER, "My secret is marzipan.", minutes=2), grillo.line(f"{OTHER}/5", "And nougat.", minutes=1)

@@ -28,7 +28,7 @@ from kombu.exceptions import OperationalError
 
 from grillo_tasks.embedded.child import Child
 from grillo_tasks.embedded.servers import Postgres, Valkey
-from grillo_tasks.settings import QUEUES
+from grillo_tasks.settings import QUEUES, REDIS_PREFIX
 
 
 def variables(settings):
@@ -123,6 +123,7 @@ class Fleet:
             url = self.valkey.url
             self.app = stack.enter_context(closing(Celery(broker=url, backend=url, set_as_current=False)))
             self.app.conf.update(broker_read_url=url, broker_write_url=url)  # Over this process's CELERY_BROKER_URL.
+            self.app.conf.broker_transport_options = {"global_keyprefix": REDIS_PREFIX}
             stack.callback(lambda: self._connection and self._connection.close())
             stack.callback(self.kill_all)
             self.environment = {
@@ -181,6 +182,9 @@ class Fleet:
     def call(self, task, *args, queue="celery", **kwargs):
         """Send `grillo.TASK`, and give its AsyncResult."""
         return self.app.send_task(f"grillo.{task.removeprefix('grillo.')}", args, kwargs, queue=queue)
+
+    def depth(self, queue):
+        return self.redis.llen(REDIS_PREFIX + queue)
 
     # The store
 

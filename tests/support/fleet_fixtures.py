@@ -7,7 +7,7 @@ its own.
 import pytest
 from pytest_celery import CeleryTestBackend, CeleryTestBroker, CeleryTestWorker, CeleryWorkerCluster
 
-from grillo_tasks.jobs.owed import LEDGERS
+from grillo_tasks.beats.registry import LEDGERS
 from tests.support.fleet import Fleet, wait_for
 from tests.support.model import ScriptedModel
 from tests.support.platforms import Telegram, Webhook
@@ -65,7 +65,7 @@ class Stage(Fleet):
         """What 30 s without a heartbeat do to leases and claims, and then a sweep."""
         for ledger in LEDGERS:
             self.sql(f"UPDATE grillo.{ledger.name} SET lease_until = now() WHERE lease_until > now()")
-        for pattern in "claim:*", "slots:chat", "slots:memory", "first:*":
+        for pattern in "claim:*", "slots:grillo.*", "first:*":
             for key in self.redis.keys(f"grillo:{pattern}"):
                 self.redis.delete(key)
         self.call("sweep")

@@ -6,7 +6,7 @@ from uuid import uuid4
 import psycopg2
 from sqlalchemy import make_url
 
-from grillo_tasks.store.db import engine
+from grillo_tasks.store.pool import engine
 
 KEYED = "id bigserial PRIMARY KEY, created_at timestamptz NOT NULL DEFAULT now()"
 DIARY = """content text NOT NULL, personal_thought text, emotions text DEFAULT '[]', interaction_summary text,

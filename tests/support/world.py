@@ -8,19 +8,22 @@ import sys
 import time
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from celery.worker import state as worker_state
 
-from grillo_tasks import cli
+from grillo_tasks import cli, tasks
 from grillo_tasks.app import app
 from grillo_tasks.beats import schedule
-from grillo_tasks.jobs import locks
-from grillo_tasks.jobs.owed import LEDGERS
+from grillo_tasks.beats.registry import LEDGERS
+from grillo_tasks.beats.upkeep import run_to_rest
+from grillo_tasks.jobs import locks, queues
+from grillo_tasks.operations import chats
 from grillo_tasks.settings import QUEUES, settings
-from grillo_tasks.store import host
+from grillo_tasks.store import clock, host
 from grillo_tasks.store.db import persistently, transaction
 from grillo_tasks.store.migrate import SQL, migrate
+from grillo_tasks.store.tables import Chat
 
 LONG_DAY = (
     "Marta came by in the morning with seedlings for the balcony, and we talked about her move to Lisbon. "
@@ -69,12 +72,12 @@ def wait_for(condition, timeout=30):
 
 
 def ago(**span):
-    return datetime.now(UTC) - timedelta(**span)
+    return clock.now() - timedelta(**span)
 
 
 def zone_at(hour):
     """A zone in which the clock now shows this hour."""
-    return f"Etc/GMT{(datetime.now(UTC).hour - hour + 12) % 24 - 12:+}"
+    return f"Etc/GMT{(clock.now().hour - hour + 12) % 24 - 12:+}"
 
 
 @dataclass
@@ -106,8 +109,8 @@ class World:
             if self.value("SELECT to_regclass(:table)", table=f"grillo.{ledger.name}"):
                 self.sql(f"DELETE FROM grillo.{ledger.name}")
         wait_for(self._idle)
-        for key in locks.client().scan_iter("grillo:first:*"):
-            locks.client().delete(key)
+        locks.client().delete("grillo:faults", *locks.client().scan_iter("grillo:first:*"))
+        clock.reset()
         self.monkeypatch.undo()
         settings.cache_clear()
         host.refresh()
@@ -115,7 +118,7 @@ class World:
     def rebuild(self, host_sql=None, *, migrated=True):
         """Start from an empty database. With `host_sql`, from SyntH's tables as that SQL leaves them."""
         # The last test's waking sweep can still come, and deadlock with this.
-        persistently(lambda db: db.run("DROP SCHEMA IF EXISTS grillo, public CASCADE; CREATE SCHEMA public").close())
+        persistently(lambda db: db.sql("DROP SCHEMA IF EXISTS grillo, public CASCADE; CREATE SCHEMA public").close())
         if host_sql is not None:
             with transaction() as db:
                 db.connection.connection.cursor().execute((SQL / "host.sql").read_text() + host_sql)
@@ -123,6 +126,14 @@ class World:
             migrate()
             with transaction() as db:
                 schedule.set_paused(db, True)
+            self.restart_worker()
+
+    def restart_worker(self):
+        """What a worker does as it stops and starts."""
+        tasks.leave_the_fleet()
+        tasks.join_the_fleet()
+        wait_for(self._idle)
+        locks.client().delete("grillo:faults")  # A late sweep may have met the store while it had no tables.
 
     def set(self, **values):
         """Change settings, named without their prefix, for the worker too."""
@@ -135,7 +146,7 @@ class World:
 
     def sql(self, statement, /, **values):
         with transaction() as db:
-            result = db.run(statement, **values)
+            result = db.sql(statement, **values)
             return result.all() if result.returns_rows else result.rowcount
 
     def column(self, statement, /, **values):
@@ -145,8 +156,9 @@ class World:
         return self.column(statement, **values)[0]
 
     def insert(self, table, **values):
-        with transaction() as db:
-            return db.insert(table, values)
+        """Gives the new row's id."""
+        names = ", ".join(f'"{name}"' for name in values)
+        return self.value(f"INSERT INTO {table} ({names}) VALUES (:{', :'.join(values)}) RETURNING id", **values)
 
     def line(self, path, text="I planted the seedlings today.", *, sender="7", name="Ada", **span):
         """A history line, so long ago. `sender="self"` is the bot's."""
@@ -171,16 +183,16 @@ class World:
         return self.column(f"SELECT status FROM grillo.{ledger} ORDER BY id")
 
     def pass_time(self, **span):
-        """Move every stored time back, which is all that Grillo can know of time passing."""
-        tables = self.sql("""
-            SELECT table_schema || '.' || table_name, array_agg(column_name::text) FROM information_schema.columns
-            WHERE table_schema IN ('grillo', 'public') AND data_type = 'timestamp with time zone'
-            AND table_name <> 'tallies' GROUP BY 1
-        """)
-        shifts = [f"UPDATE {table} SET {', '.join(f'{c} = {c} - :span' for c in columns)}" for table, columns in tables]
-        clocks = "key IN ('observer_last_run_ts', 'scheduled_since', 'swept_at', 'created_at')"
-        shifts.append(f"UPDATE grillo.state SET value = to_jsonb(value::float8 - :seconds) WHERE {clocks}")
-        self.sql("; ".join(shifts), span=timedelta(**span), seconds=timedelta(**span).total_seconds())
+        clock.advance(timedelta(**span))
+
+    def lapse_leases(self):
+        """Leases keep real time. This is what half a minute without a heartbeat does to them."""
+        for ledger in LEDGERS:
+            self.sql(f"UPDATE grillo.{ledger.name} SET lease_until = now() WHERE lease_until IS NOT NULL")
+
+    def change_chat(self, path, **values):
+        with transaction() as db:
+            chats.change(db, path, {getattr(Chat, name): value for name, value in values.items()})
 
     # Tasks and commands
 
@@ -205,6 +217,13 @@ class World:
     def sweep(self):
         return self.run("sweep")
 
+    def rest(self, **span):
+        """Let so much time pass, and work all that is then due, in this thread unless the worker has it."""
+        self.settle()
+        self.pass_time(**span)
+        run_to_rest()
+        self.settle()
+
     def settle(self):
         leased = " OR ".join(
             f"EXISTS (SELECT FROM grillo.{ledger.name} WHERE lease_until > now())" for ledger in LEDGERS
@@ -212,7 +231,7 @@ class World:
         wait_for(lambda: self._idle() and not self.value(f"SELECT {leased}") and self._idle())
 
     def _idle(self):
-        return not any(map(locks.client().llen, QUEUES)) and not worker_state.reserved_requests
+        return not any(map(queues.depth, QUEUES)) and not worker_state.reserved_requests
 
     def command(self, *words):
         """Run `grillo ...` in this process."""

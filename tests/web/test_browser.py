@@ -138,7 +138,7 @@ def test_the_card_says_when_a_pass_was_cancelled_stopped_early_or_stood_down(pag
 def test_the_overview_does_not_wait_for_a_slow_preview(page, grillo):
     grillo.diary()
     with transaction() as db:
-        db.run("LOCK TABLE archived_memories")
+        db.sql("LOCK TABLE archived_memories")
         page.reload()
         expect(page.locator("#compaction")).to_contain_text("Counting the days")
     expect(page.locator("#compaction")).to_contain_text("Remaining1")

@@ -11,7 +11,7 @@ import httpx2
 
 from grillo_tasks.embedded.servers import Valkey
 from grillo_tasks.settings import settings
-from grillo_tasks.store.db import engine
+from grillo_tasks.store.pool import engine
 from grillo_tasks.web import access, forms
 from grillo_tasks.web.guard import MAX_BODY_BYTES
 from tests.support.web import BEARER, TOKEN, free_port, sign_in
@@ -167,7 +167,7 @@ def test_the_command_outlasts_redis_and_logs_no_token(grillo, tmp_path):
             wait_for(ready)
             sign_in(client)
             valkey.__exit__(None, None, None)
-            assert [client.get(path).status_code for path in ("/readyz", "/api/grillo/compaction")] == [503, 503]
+            assert [client.get(path).status_code for path in ("/readyz", "/api/grillo/compaction")] == [200, 503]
             assert "Redis does not answer" in client.get("/").text
             assert "grillo_redis_up 0.0" in client.get("/metrics").text
             posted = client.post("/api/grillo/messages", json={"interface_path": "local/a", "text": "MARKED"})

@@ -1,1 +1,1 @@
-"""The compaction beat: diary days become memories."""
+"""Turn diary days into memories. A dry run calls the model, and shows each memory without writing it."""

@@ -3,10 +3,12 @@
 from functools import partial
 from zoneinfo import ZoneInfo
 
+from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
-from grillo_tasks.beats.compaction import passes, sources
-from grillo_tasks.beats.compaction.sources import Source
+from grillo_tasks.beats.compaction import diary, sources
+from grillo_tasks.beats.compaction.sources import WholeRow
+from grillo_tasks.beats.compaction.unfinished import Progress
 from grillo_tasks.beats.compaction.write import Changed, write
 from grillo_tasks.cortex import fleet
 from grillo_tasks.cortex.errors import Misconfigured, Unavailable
@@ -16,66 +18,79 @@ from grillo_tasks.logs import describe
 from grillo_tasks.memory.summaries import Entry, Memory, NoMemory, make_memory, source_chars
 from grillo_tasks.settings import settings
 from grillo_tasks.store import host
-from grillo_tasks.store.db import OUTAGES, transaction
+from grillo_tasks.store.db import OUTAGES, Db, Values, persistently, transaction
+from grillo_tasks.store.host_tables import DiaryEntry
+from grillo_tasks.store.ledgers import Day
+from grillo_tasks.store.statuses import Status
+from grillo_tasks.store.tables import Run
 
-MAX_WAITS = 20
-"""How often a day waits for a model that would not take it, before it is left for the next pass."""
 
-
-def compact_day(job: Job) -> None:
+def compact_day(job: Job[Day]) -> None:
     with locks.claim(f"day:{job.row.source_ids[0]}") as free:
-        if free:
-            _compact(job)
-        else:
-            job.wait(2, "another task has this day")
-
-
-def _compact(job: Job) -> None:
-    day = job.row
-    with transaction() as db:
-        bot, rows = host.of(db), sources.read(db, "ai_diary", day.source_ids)
-        dry_run = db.value("SELECT dry_run FROM grillo.runs WHERE id = :id", id=day.run_id)
-    entries = [_entry(row, bot.zone) for row in rows]
-    size = {"source_chars": source_chars(entries), "tried": not dry_run}
-    # The host moves a row's time when it appends to it. Postgres chose the day, so only a later date is a move.
-    if len(rows) < len(day.source_ids) or (entries[-1].at.date() - day.last_day).days > 0:
-        return job.end("write_failed", "the day changed after the pass began", **size)
-    ask = fleet.slot("memory")(partial(fleet.ask, job))  # Each call takes a slot of its own.
-    try:
-        memory = make_memory(entries, ask, author=bot.name)
-    except NoMemory as refusal:
-        return job.end(refusal.outcome, refusal.detail, **size)
-    except Misconfigured as error:
-        job.end("model_unavailable", str(error), **size)
-        return passes.stop_early(str(error))
-    except Unavailable as error:
-        if error.asked or day.attempt >= MAX_WAITS:
-            job.end("model_unavailable", str(error), **size)
-        else:
-            job.wait(0, str(error))
-        return passes.stop_if_model_is_down()
-    _store(job, rows, memory, dry_run=dry_run)
-
-
-def _store(job: Job, rows: list[Source], memory: Memory, *, dry_run: bool) -> None:
-    keep_raw = memory.confidence < settings().compact_replace_min_confidence
-    outcome, detail = ("kept_raw", f"confidence {memory.confidence:.2f}") if keep_raw else ("persisted", None)
-    size = {"source_chars": memory.source_chars, "summary_chars": len(memory.content), "tried": not dry_run}
-    try:
+        if not free:
+            return job.wait(2, "another task has this day")
         with transaction() as db:
-            # The fence comes first: it waits for a cancel or a forget that is under way, and then stops the write.
-            job.settle(db, outcome, detail, memory_content=memory.content if dry_run else None, **size)
-            if not dry_run:
-                write(db, job.row, rows, memory, keep_raw=keep_raw)
-    except Changed as change:
-        job.end("write_failed", str(change), **size)
-    except OUTAGES:
-        raise
-    except DBAPIError as error:
-        job.end("write_failed", describe(error), **size)
+            attempt = _Attempt(db, job)
+        attempt.run()
 
 
-def _entry(row: Source, zone: ZoneInfo) -> Entry:
+class _Attempt:
+    def __init__(self, db: Db, job: Job[Day]) -> None:
+        self.job, self.day = job, job.row
+        self.author, self.zone = host.of(db).name, diary.zone_of(db, self.day.chat)
+        self.rows = sources.read(db, DiaryEntry, self.day.source_ids)
+        self.entries = [_entry(row, self.zone) for row in self.rows]
+        self.dry_run = bool(db.value(select(Run.dry_run).where(Run.id == self.day.run_id)))
+        self.progress = Progress(db, self.day, fleet.slot(job)(partial(fleet.ask, job)))  # A slot for each call.
+        self.sizes: Values = {Day.source_chars: source_chars(self.entries)}
+
+    def run(self) -> None:
+        # The host moves a row's time when it appends to it.
+        if len(self.rows) < len(self.day.source_ids) or self.entries[-1].at.date() > self.day.last_day:
+            return self.job.end(Status.WRITE_FAILED, "the day changed after the pass began", self.sizes)
+        try:
+            memory = make_memory(self.entries, self.progress.ask, author=self.author)
+            persistently(lambda db: self._store(db, memory))
+        except NoMemory as refusal:
+            self._fail(Status(refusal.outcome), refusal.detail, keep_answers=False)
+        except (Unavailable, Misconfigured) as error:
+            if isinstance(error, Unavailable) and error.asked:
+                return self._fail(Status.MODEL_UNAVAILABLE, str(error), keep_answers=True)
+            persistently(partial(self._wait, error))
+        except Changed as change:
+            self.job.end(Status.WRITE_FAILED, str(change), self.sizes)
+        except DBAPIError as error:
+            if isinstance(error, OUTAGES) and error.connection_invalidated:
+                raise
+            self._fail(Status.WRITE_FAILED, describe(error), keep_answers=True)
+
+    def _store(self, db: Db, memory: Memory) -> None:
+        keep_raw = memory.confidence < settings().compact_replace_min_confidence
+        outcome, detail = (
+            (Status.KEPT_RAW, f"confidence {memory.confidence:.2f}") if keep_raw else (Status.PERSISTED, None)
+        )
+        shown = {Day.summary_chars: len(memory.content), Day.memory_content: memory.content if self.dry_run else None}
+        # The fence comes first: it waits for a cancel or a forget that is under way, and then stops the write.
+        self.job.settle(db, outcome, detail, {**self.sizes, **shown})
+        if not self.dry_run:
+            write(db, self.day, self.rows, memory, self.zone, keep_raw=keep_raw)
+            self.progress.finished(db)
+
+    def _wait(self, error: Unavailable | Misconfigured, db: Db) -> None:
+        fleet.wait(db, self.job, error)
+        if self.job.spent[Day.model_calls]:
+            self.progress.interrupted(db)
+
+    def _fail(self, outcome: Status, detail: str, *, keep_answers: bool) -> None:
+        def record(db: Db) -> None:
+            self.job.settle(db, outcome, detail, self.sizes)
+            if not self.dry_run:
+                self.progress.failed(db, keep_answers=keep_answers)
+
+        persistently(record)
+
+
+def _entry(row: WholeRow, zone: ZoneInfo) -> Entry:
     """Everything that a row says in words, since none of it is searched once it is archived."""
     notes = [row["personal_thought"] or ""]
     for column, credit in ("interaction_summary", ""), ("user_message", "User: "):

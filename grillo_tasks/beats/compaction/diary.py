@@ -1,72 +1,104 @@
 """The diary as compaction sees it: whose day each row is, and whether a memory covers it."""
 
-from datetime import date, timedelta
+import re
+from collections import defaultdict
+from datetime import date
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
+from sqlalchemy import ColumnElement, case, exists, func, literal, select
+
+from grillo_tasks.chats.forget import OWN_DIARY
 from grillo_tasks.settings import settings
 from grillo_tasks.store import host
 from grillo_tasks.store.db import Db
+from grillo_tasks.store.host_tables import DiaryEntry, IndexEntry
+from grillo_tasks.store.tables import Chat, Compaction, Source
 
 SHARED = ""
 """The owner of the diary that all chats share."""
 
-# The diary ids in the index rows that Grillo did not write; grillo.sources has the rest. A hand-made row can hold
-# anything, so its array is split, and compared, as text.
-_LISTED = r"""
-    SELECT DISTINCT unnest(string_to_array(translate(ids, E'[]" \t\r\n', ''), ',')) COLLATE "C" AS listed_id FROM (
-        SELECT source_ids::text AS ids FROM archived_memories AS index
-        WHERE coalesce(compaction_level, 1) = 1
-        AND NOT EXISTS (SELECT FROM grillo.compactions WHERE index_id = index.id) OFFSET 0
-    ) AS hosts WHERE translate(ids, E'0123456789", \t\r\n', '') = '[]'
-"""
+_ID_LIST = re.compile(r'\s*\[[0-9",\s]*\]\s*')
 
 
-def owner(db: Db) -> str:
-    """SQL for a diary row's owner. SyntH shares every row among all chats, whatever its columns say."""
-    return "CASE WHEN interface = 'grillo' THEN coalesce(chat_id, '') ELSE '' END" if host.of(db).own else "''::text"
+class DiaryRow(NamedTuple):
+    id: int
+    chat: str
+    day: date
+    age: int
+    """In its owner's local days. Today's is 0."""
+    covered: bool
+    restored: bool
+
+    @property
+    def ripe(self) -> bool:
+        return self.age >= settings().compaction_age_days
 
 
-def rows(db: Db) -> str:
-    """SQL for every diary row's `id`, `chat`, `day`, `covered` and `restored`. It needs `:zone`.
+def zone_of(db: Db, chat: str) -> ZoneInfo:
+    """The zone in which this owner's days begin and end."""
+    return zone_named(db, db.value(select(Chat.timezone).where(Chat.chat == chat)) if chat else None)
 
-    The colon makes Postgres read CET as a zone with summer time, as Python does, and not as an abbreviation.
-    """
-    return f"""(
-        SELECT id, {owner(db)} AS chat, (created_at AT TIME ZONE (':' || :zone))::date AS day,
-               context_tags, listed_id IS NOT NULL OR restored IS FALSE AS covered, restored IS TRUE AS restored
-        FROM ai_diary
-        LEFT JOIN ({_LISTED}) AS listed ON listed_id = id::text
-        LEFT JOIN grillo.sources ON diary_id = id
-    ) AS diary"""
+
+def zone_named(db: Db, name: str | None) -> ZoneInfo:
+    return ZoneInfo(name) if name else host.of(db).zone
+
+
+def rows(db: Db, chat: str | None = None) -> list[DiaryRow]:
+    """Every diary row, or one owner's. Days are cut here, since Postgres may lack a zone that Python knows."""
+    owner = _owner(db)
+    entries = (
+        select(DiaryEntry.id, owner, DiaryEntry.created_at, Chat.timezone, Source.restored)
+        .outerjoin(Source, Source.diary_id == DiaryEntry.id)
+        .outerjoin(Chat, Chat.chat == owner)
+    )
+    listed, found = _listed_by_the_host(db), []
+    zones: dict[str | None, tuple[ZoneInfo, date]] = {}
+    for row_id, whose, at, zone_name, restored in db.tuples(entries if chat is None else entries.where(owner == chat)):
+        if zone_name not in zones:
+            zones[zone_name] = (zone := zone_named(db, zone_name)), db.now.astimezone(zone).date()
+        zone, today = zones[zone_name]
+        day = at.astimezone(zone).date()
+        found.append(
+            DiaryRow(row_id, whose, day, (today - day).days, row_id in listed or restored is False, bool(restored))
+        )
+    return found
+
+
+def by_day(diary: list[DiaryRow]) -> dict[tuple[str, date], list[DiaryRow]]:
+    days = defaultdict(list)
+    for row in diary:
+        days[row.chat, row.day].append(row)
+    return days
 
 
 def covered_total(db: Db) -> int:
     """How many rows, in the diary or the archive, have a memory."""
-    ours = "SELECT diary_id::text FROM grillo.sources WHERE NOT restored"
-    return int(db.value(f"SELECT count(*) FROM ({_LISTED} UNION {ours}) AS covered"))
+    return len(_listed_by_the_host(db).union(db.column(select(Source.diary_id).where(~Source.restored))))
 
 
-def today(db: Db) -> date:
-    return db.now.astimezone(host.of(db).zone).date()
-
-
-def newest_ripe_day(db: Db) -> date:
-    return today(db) - timedelta(days=settings().compaction_age_days)
-
-
-def preview(db: Db) -> dict[str, int]:
+def preview(diary: list[DiaryRow]) -> dict[str, int]:
     """What a pass would find, with no model call. A restored day is neither covered nor remaining."""
-    found = db.rows(
-        f"""
-        SELECT count(*) FILTER (WHERE ripe) AS days,
-               count(*) FILTER (WHERE ripe AND covered) AS covered,
-               count(*) FILTER (WHERE ripe AND open) AS remaining,
-               count(*) AS stored_days
-        FROM (
-            SELECT day <= :ripe AS ripe, bool_and(covered) AS covered, bool_or(NOT covered AND NOT restored) AS open
-            FROM {rows(db)} GROUP BY chat, day
-        ) AS days
-        """,
-        zone=host.of(db).zone.key,
-        ripe=newest_ripe_day(db),
-    )
-    return {**found[0]._asdict(), "age_days": settings().compaction_age_days}
+    days = by_day(diary).values()
+    ripe = [day for day in days if day[0].ripe]
+    return {
+        "days": len(ripe),
+        "covered": sum(all(row.covered for row in day) for day in ripe),
+        "remaining": sum(any(not (row.covered or row.restored) for row in day) for day in ripe),
+        "stored_days": len(days),
+        "age_days": settings().compaction_age_days,
+    }
+
+
+def _owner(db: Db) -> ColumnElement[str]:
+    """SyntH shares every row among all chats, whatever its columns say."""
+    if not host.of(db).own:
+        return literal(SHARED)
+    return case((DiaryEntry.interface == OWN_DIARY, func.coalesce(DiaryEntry.chat_id, SHARED)), else_=SHARED)
+
+
+def _listed_by_the_host(db: Db) -> set[int]:
+    """The diary ids in the index rows that Grillo did not write. A hand-made row can hold any text."""
+    ours = exists().where(Compaction.index_id == IndexEntry.id)
+    lists = db.column(select(IndexEntry.source_ids).where(func.coalesce(IndexEntry.compaction_level, 1) == 1, ~ours))
+    return {int(digits) for ids in lists if ids and _ID_LIST.fullmatch(ids) for digits in re.findall(r"\d{1,19}", ids)}

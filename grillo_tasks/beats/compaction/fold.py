@@ -1,85 +1,108 @@
-"""In a store that Grillo created, each chat's finished day becomes that chat's diary day."""
+"""In a store that Grillo created, each chat's finished day of lines becomes that chat's diary day."""
 
-from collections import defaultdict
-from datetime import date, datetime, time
+from collections.abc import Iterable, Iterator
+from datetime import datetime, time
+from itertools import groupby
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import any_, select
 
 from grillo_tasks.beats.compaction import diary
-from grillo_tasks.chats import records as chats
-from grillo_tasks.chats.history import FALLBACK, OWN, SPEAKER
-from grillo_tasks.chats.paths import chat_key
+from grillo_tasks.chats import records
+from grillo_tasks.chats.catch_up import catch_up
+from grillo_tasks.chats.forget import OWN_DIARY
+from grillo_tasks.chats.history import OWN, SPEAKER, fallback
 from grillo_tasks.settings import settings
-from grillo_tasks.store import host
-from grillo_tasks.store.db import Db, Row, transaction
+from grillo_tasks.store import bulk, host
+from grillo_tasks.store.db import Db, transaction
+from grillo_tasks.store.host_tables import DiaryEntry, HistoryLine
+from grillo_tasks.store.tables import Chat
 
-BATCH_LINES = 20_000
-
-_UNFOLDED = """
-    chat_history_cache AS line
-    WHERE created_at < :midnight AND NOT EXISTS (SELECT FROM grillo.folded_lines WHERE line_id = line.id)
-"""
+CHATS_AT_ONCE = 200
+LINES_AT_ONCE = 5000
+DAYS_AT_ONCE = 500
 
 
-def fold(only: list[str] | None = None) -> int:
-    """Fold all paths, or `only` these. Gives the rows made. A late line makes another row for its day."""
+class _Line(NamedTuple):
+    chat: str
+    id: int
+    at: datetime
+    own: bool
+    is_fallback: bool
+    speaker: str
+    text: str
+
+
+class _Marks:
+    """How far one chat is folded once this fold is done."""
+
+    def __init__(self, db: Db, row: Chat, final_id: int) -> None:
+        self.zone = diary.zone_named(db, row.timezone)
+        midnight = _midnight(db.now, self.zone)
+        self.id = max(row.folded_id, final_id)
+        self.until = max(row.folded_until or midnight, midnight)
+        self.unfolded_at: datetime | None = None
+
+    def takes(self, line: _Line) -> bool:
+        """Whether this line is folded now. Lines come oldest first, so the first that is left is the oldest."""
+        if line.id <= self.id and line.at < self.until:
+            return True
+        self.unfolded_at = self.unfolded_at or line.at
+        return False
+
+
+def fold() -> int:
+    """Gives the number of diary rows made. A late line makes another row for its day."""
     s = settings()
     with transaction() as db:
         if not host.of(db).own or not s.compact_enabled or s.forbids("write_memory"):
             return 0
-        midnight = datetime.combine(diary.today(db), time(), host.of(db).zone)
-        waiting = db.rows(
-            f"SELECT interface_path, count(*) FROM {_UNFOLDED} AND (:all OR interface_path = ANY(:only)) GROUP BY 1",
-            midnight=midnight,
-            all=only is None,
-            only=only or [],
-        )
-    # A batch ends between chats, so that a chat's alias paths give one row a day.
-    batches: list[list[str]] = []
-    lines, last_chat = BATCH_LINES, None
-    for chat, path, count in sorted((chat_key(path), path, count) for path, count in waiting):
-        if lines >= BATCH_LINES and chat != last_chat:
-            batches.append([])
-            lines = 0
-        batches[-1].append(path)
-        lines, last_chat = lines + count, chat
+    final_id = catch_up()
+    with transaction() as db:
+        behind = db.tuples(select(Chat.chat, Chat.timezone, Chat.unfolded_at).where(Chat.unfolded_at < db.now))
+        due = [chat for chat, zone, at in behind if at and at < _midnight(db.now, diary.zone_named(db, zone))]
     made = 0
-    for paths in batches:
+    for chats in bulk.batches(sorted(due), CHATS_AT_ONCE):
         with transaction() as db:
-            made += _fold(db, paths, midnight)
+            made += _fold(db, chats, final_id)
     return made
 
 
-def _fold(db: Db, paths: list[str], midnight: datetime) -> int:
-    chats.hold_off_forgetting(db)
-    db.lock("fold")
-    bot = host.of(db)
-    days: defaultdict[tuple[str, date], list[Row]] = defaultdict(list)
-    for line in db.rows(
-        f"""
-        WITH lines AS (
-            SELECT id, interface_path, ({OWN}) IS TRUE AS own, {SPEAKER} AS speaker, message_text AS text, created_at,
-                   {FALLBACK} AS fallback
-            FROM {_UNFOLDED} AND interface_path = ANY(:paths)
-        ), folded AS (INSERT INTO grillo.folded_lines SELECT id FROM lines)
-        SELECT * FROM lines WHERE NOT fallback ORDER BY created_at, id
-        """,
-        paths=paths,
-        midnight=midnight,
-        fallback=bot.fallback_text,
-    ):
-        days[chat_key(line.interface_path), line.created_at.astimezone(bot.zone).date()].append(line)
-    return db.run(
-        """
-        INSERT INTO ai_diary (interface, chat_id, created_at, content)
-        SELECT 'grillo', * FROM unnest(CAST(:chats AS text[]), CAST(:times AS timestamptz[]), CAST(:texts AS text[]))
-        """,
-        chats=[chat for chat, _ in days],
-        times=[lines[-1].created_at for lines in days.values()],
-        texts=["\n".join(_credited(line, bot.name) for line in lines) for lines in days.values()],
-    ).rowcount
+def _fold(db: Db, chats: list[str], final_id: int) -> int:
+    marks = {chat: _Marks(db, row, final_id) for chat, row in records.lock_all(db, chats).items()}
+    lines = (line for line in _unfolded(db, chats) if marks[line.chat].takes(line) and not line.is_fallback)
+    columns, made = [DiaryEntry.chat_id, DiaryEntry.created_at, DiaryEntry.content], 0
+    for entries in bulk.batches(_entries(lines, marks, host.of(db).name), DAYS_AT_ONCE):
+        made += db.run(bulk.insert(columns, entries, {DiaryEntry.interface: OWN_DIARY}))
+    folded = [(chat, mark.id, mark.until, mark.unfolded_at) for chat, mark in marks.items()]
+    db.run(bulk.update([Chat.chat, Chat.folded_id, Chat.folded_until, Chat.unfolded_at], folded))
+    return made
 
 
-def _credited(line: Row, own_name: str) -> str:
+def _unfolded(db: Db, chats: list[str]) -> Iterator[_Line]:
+    folded = (HistoryLine.id <= Chat.folded_id) & (HistoryLine.created_at < Chat.folded_until)
+    lines = (
+        select(Chat.chat, HistoryLine.id, HistoryLine.created_at, OWN, fallback(db), SPEAKER, HistoryLine.message_text)
+        .join(HistoryLine, HistoryLine.interface_path == any_(Chat.paths))
+        .where(bulk.among(Chat.chat, chats), HistoryLine.created_at >= Chat.unfolded_at, folded.is_not(True))
+        .order_by(Chat.chat, HistoryLine.created_at, HistoryLine.id)
+    )
+    return map(_Line._make, db.connection.execute(lines.execution_options(yield_per=LINES_AT_ONCE)))
+
+
+def _entries(lines: Iterable[_Line], marks: dict[str, _Marks], own_name: str) -> Iterator[tuple[str, datetime, str]]:
+    for (chat, _), group in groupby(lines, lambda line: (line.chat, line.at.astimezone(marks[line.chat].zone).date())):
+        day = list(group)
+        yield chat, day[-1].at, "\n".join(_credited(line, own_name) for line in day)
+
+
+def _credited(line: _Line, own_name: str) -> str:
     speaker = own_name if line.own else " ".join(line.speaker.replace(":", " ").split())
     if not line.own and speaker.casefold() == own_name.casefold():
         speaker += " (person)"
     return f"{speaker}: " + "\n  ".join(line.text.splitlines())
+
+
+def _midnight(now: datetime, zone: ZoneInfo) -> datetime:
+    return datetime.combine(now.astimezone(zone).date(), time(), zone)

@@ -1,79 +1,100 @@
 """A compaction pass: one open run at a time, closed by whoever settles its last day."""
 
-import json
-from datetime import date
+from collections.abc import Iterator
+from datetime import date, timedelta
 
+from sqlalchemy import exists, select, true
 from sqlalchemy.exc import DBAPIError
 
 from grillo_tasks.beats import runs
-from grillo_tasks.beats.compaction import diary, restore
+from grillo_tasks.beats.compaction import diary, restore, unfinished
 from grillo_tasks.beats.compaction.fold import fold
-from grillo_tasks.beats.compaction.plan import plan
+from grillo_tasks.beats.compaction.plan import Wanted, plan
 from grillo_tasks.beats.compaction.report import report
-from grillo_tasks.jobs import holds, locks
-from grillo_tasks.jobs.owed import DAYS
+from grillo_tasks.beats.declaration import Call
+from grillo_tasks.cortex import fleet
+from grillo_tasks.jobs import holds, locks, owed
 from grillo_tasks.logs import describe
 from grillo_tasks.settings import GrilloError, settings
-from grillo_tasks.store import host
-from grillo_tasks.store.db import OUTAGES, Db, Row, transaction
+from grillo_tasks.store.db import OUTAGES, Db, transaction
+from grillo_tasks.store.host_tables import ArchivedEntry, IndexEntry
+from grillo_tasks.store.ledgers import Day
+from grillo_tasks.store.statuses import Ending, Status
+from grillo_tasks.store.tables import Run
+from grillo_tasks.text.counting import counted
 
+BEAT_NAME = "compaction"
+MAX_CYCLES = 100_000
 DOWN_AFTER_STRIKES = 5
 """About 15 s of failed probes."""
-LONGEST_WAIT = 600
-"""Seconds of Retry-After that a pass sits out."""
+LONGEST_WAIT = timedelta(minutes=10)
+"""Of a Retry-After that a pass sits out."""
+
+_OPEN = select(Run).where(Run.beat == BEAT_NAME, Run.finished_at.is_(None))
 
 
-def start(
-    task_id: str | None,
-    *,
-    cycles: int,
-    scheduled: bool,
-    dry_run: bool,
-    day: date | None = None,
-    chat: str | None = None,
-) -> int:
-    """Open a pass and owe its days. With `day`, that day is restored if need be, and done again."""
+def compact_nightly(call: Call) -> int:
+    return _start(call, Wanted(settings().compact_cycles, nightly=True))
+
+
+def compact_now(call: Call, cycles: int = 1, day: str | None = None, chat: str | None = None) -> int:
+    """With `day`, that day is restored if need be, and done again."""
+    if type(cycles) is not int or not 1 <= cycles <= MAX_CYCLES:
+        raise GrilloError(f"cycles must be a whole number from 1 to {MAX_CYCLES}")
+    try:
+        again = None if day is None else date.fromisoformat(day)
+    except (TypeError, ValueError):
+        raise GrilloError("day must be a date, as YYYY-MM-DD") from None
+    return _start(call, Wanted(cycles, day=again, chat=chat))
+
+
+def _start(call: Call, wanted: Wanted) -> int:
     with locks.claim("run:compaction") as free:
         if not free:
             raise runs.NotStarted("already_running")
         with transaction() as db:
-            runs.admit(db, "compaction", scheduled=scheduled)
-            if current(db):
+            runs.admit(db, call)
+            if db.row(_OPEN):
                 raise runs.NotStarted("already_running")
-            if day and day >= diary.today(db):
-                raise GrilloError(f"{day} is not over yet, and only a finished day is compacted")
-        if not dry_run:
+            if wanted.day and wanted.day >= db.now.astimezone(diary.zone_of(db, wanted.chat or diary.SHARED)).date():
+                raise GrilloError(f"{wanted.day} is not over yet, and only a finished day is compacted")
+        if not call.dry_run:
             fold()
         with transaction() as db:
-            run_id = runs.start(db, "compaction", scheduled=scheduled, dry_run=dry_run, task_id=task_id)
-            if error := None if dry_run else settings().forbids("write_memory"):
-                found: runs.Summary = {}
-            elif error := _unreadable(db):
-                found = {"archive_unreadable": True}
+            run_id = runs.start(db, call, {Run.task_id: call.task_id})
+            if reason := None if call.dry_run else settings().forbids("write_memory"):
+                _fall_short(db, run_id, Ending.STOOD_DOWN, f"stood down: {reason}")
+            elif reason := _unreadable(db):
+                _fall_short(db, run_id, Ending.STOOD_DOWN, f"stood down: {reason}")
+                runs.change(db, run_id, {Run.summary: {"archive_unreadable": True}})
             else:
-                if day and not dry_run:
-                    _reopen(db, day, chat)
-                found = {"cycles": cycles, "skipped_covered": diary.preview(db)["covered"]}
-                plan(db, run_id, cycles, day, chat)
-            sql = "UPDATE grillo.runs SET summary = :found, error = :error WHERE id = :id"
-            db.run(sql, id=run_id, found=json.dumps(found), error=error and f"stood down: {error}")
+                _owe_days(db, run_id, wanted, dry_run=call.dry_run)
     return run_id
+
+
+def _owe_days(db: Db, run_id: int, wanted: Wanted, *, dry_run: bool) -> None:
+    if wanted.day and not dry_run:
+        _reopen(db, wanted.day, wanted.chat)
+    rows = diary.rows(db, wanted.chat)
+    if wanted.chat is None:
+        unfinished.drop_those_that_are_gone(db, rows)
+    plan(db, run_id, rows, wanted, dry_run=dry_run)
+    runs.change(db, run_id, {Run.summary: {"cycles": wanted.cycles, "skipped_covered": diary.preview(rows)["covered"]}})
 
 
 def _reopen(db: Db, day: date, chat: str | None) -> None:
     """Without a chat, the day is wanted of the owners who have raw rows of it. Only if none has, of every owner."""
-    sql = f"SELECT DISTINCT chat FROM {diary.rows(db)} WHERE day = :day AND NOT covered"
-    for owner in [chat] if chat else db.column(sql, day=day, zone=host.of(db).zone.key) or [None]:
-        restore.reopen(db, day, owner)
+    owners = {chat} if chat else {row.chat for row in diary.rows(db) if row.day == day and not row.covered}
+    restore.reopen(db, day, owners or None)
 
 
 def _unreadable(db: Db) -> str | None:
     """Without the archive, a pass cannot tell which days have a memory, or keep the rows of those that get one."""
     try:
         with db.connection.begin_nested():
-            db.run("SET LOCAL lock_timeout = '10s'")
-            db.run("SELECT source_ids, compaction_level FROM archived_memories LIMIT 1")
-            db.run("SELECT id, content FROM ai_diary_archive LIMIT 1")
+            db.sql("SET LOCAL lock_timeout = '10s'")
+            db.run(select(IndexEntry.source_ids, IndexEntry.compaction_level).limit(1))
+            db.run(select(ArchivedEntry.id, ArchivedEntry.content).limit(1))
     except DBAPIError as error:
         if isinstance(error, OUTAGES) and error.connection_invalidated:
             raise
@@ -81,47 +102,59 @@ def _unreadable(db: Db) -> str | None:
     return None
 
 
-def current(db: Db, *, lock: bool = False) -> Row | None:
-    return db.row(f"SELECT * FROM grillo.runs WHERE beat = 'compaction' AND finished_at IS NULL {'FOR UPDATE' * lock}")
-
-
-def close_if_done() -> bool:
+def tidy() -> None:
+    """Stop the open pass if the model cannot be had, and close it once it has no day left."""
+    days_left = select(exists().where(Day.settled_at.is_(None)))
     with transaction() as db:
-        open_days = "SELECT true FROM grillo.days WHERE settled_at IS NULL LIMIT 1"
+        if db.one(days_left) and not _stop_if_model_is_down(db):
+            return
         # Asked again under the lock: a pass that opened in between has days of its own.
-        if db.value(open_days) or not (run := current(db, lock=True)) or db.value(open_days):
-            return False
-        summary = report(db, run)
-        if not summary["archive_unreadable"]:
-            summary["covered_total"] = diary.covered_total(db)
-        runs.finish(db, run.id, summary, run.error)
-    return True
+        if (run := db.row(_OPEN.with_for_update())) and not db.one(days_left):
+            summary = report(db, run)
+            if not summary["archive_unreadable"]:
+                summary["covered_total"] = diary.covered_total(db)
+            runs.finish(db, run.id, summary)
 
 
 def cancel() -> bool:
     """End the open pass. Days that are written stay so, and a day in a call is dropped. False if none is open."""
-    cancelled = _stop("cancelled", "cancelled")
-    close_if_done()
-    return cancelled
-
-
-def stop_early(reason: str) -> None:
-    """Leave the rest for the next pass. The task or sweep that calls this goes on to close it."""
-    _stop("model_unavailable", f"stopped early: {reason}")
-
-
-def stop_if_model_is_down() -> None:
     with transaction() as db:
-        run, hold = current(db), holds.current(db, [holds.CORTEX])
-    if run and hold:
-        down = hold.strikes >= DOWN_AFTER_STRIKES and hold.struck_at > run.started_at
-        if down or hold.wait > LONGEST_WAIT:
-            stop_early(hold.reason)
-
-
-def _stop(outcome: str, reason: str) -> bool:
-    with transaction() as db:
-        if run := current(db, lock=True):
-            DAYS.settle_all(db, "true", ":outcome", ":reason", outcome=outcome, reason=reason)
-            db.run("UPDATE grillo.runs SET error = coalesce(error, :reason) WHERE id = :id", id=run.id, reason=reason)
+        if run := db.row(_OPEN.with_for_update()):
+            owed.settle_all(db, Day, true(), Status.CANCELLED, "cancelled")
+            if run.ending is None:
+                _fall_short(db, run.id, Ending.CANCELLED, "cancelled")
+    tidy()
     return run is not None
+
+
+def problems(db: Db) -> Iterator[str]:
+    """What was wrong with the newest real pass."""
+    real = select(Run).where(Run.beat == BEAT_NAME, Run.finished_at.is_not(None), ~Run.dry_run)
+    run = db.row(real.order_by(Run.id.desc()).limit(1))
+    if run is None or run.ending is Ending.CANCELLED:
+        return
+    outcomes = run.summary["outcomes"]
+    if run.ending:
+        yield f"the last compaction pass {run.error}. Once that is mended, run `grillo compact`"
+    elif outcomes and not {Status.PERSISTED, Status.KEPT_RAW} & outcomes.keys():
+        yield (
+            f"every day of the last compaction pass failed ({counted(outcomes)}): run {run.id} on the page gives each "
+            "reason. Mend that, or choose a larger model, then run `grillo compact`"
+        )
+
+
+def _stop_if_model_is_down(db: Db) -> bool:
+    """Leave the rest for the next pass. Only a failure since this pass began counts, as the model may be back."""
+    hold = holds.in_force(db, [fleet.SCOPE]).get(fleet.SCOPE)
+    if not hold or not (run := db.row(_OPEN.with_for_update())):
+        return False
+    down = hold.struck_at > run.started_at and (hold.misconfigured or hold.strikes >= DOWN_AFTER_STRIKES)
+    if not down and hold.until - db.now <= LONGEST_WAIT:
+        return False
+    if owed.settle_all(db, Day, true(), Status.MODEL_UNAVAILABLE, reason := f"stopped early: {hold.reason}"):
+        _fall_short(db, run.id, Ending.STOPPED_EARLY, reason)
+    return True
+
+
+def _fall_short(db: Db, run_id: int, ending: Ending, error: str) -> None:
+    runs.change(db, run_id, {Run.ending: ending, Run.error: error})

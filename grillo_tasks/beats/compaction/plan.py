@@ -1,67 +1,82 @@
-"""Which days, or clusters, a pass takes."""
+"""Which days, or clusters, a pass takes, and in what order."""
 
-import json
+from collections import Counter
+from dataclasses import dataclass
 from datetime import date
+from typing import NamedTuple
 
-from grillo_tasks.beats.compaction import clusters, diary
+from sqlalchemy import func, select
+
+from grillo_tasks.beats.compaction import clusters, diary, unfinished
+from grillo_tasks.beats.compaction.diary import DiaryRow
+from grillo_tasks.chats.facts import NEVER
 from grillo_tasks.settings import settings
-from grillo_tasks.store import host
+from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Db
-
-_DAYS = "SELECT chat, day, day AS last_day, NULL AS tag, array_agg(id ORDER BY id) AS ids FROM {} GROUP BY chat, day"
-_CLUSTERS = (
-    "SELECT * FROM jsonb_to_recordset(:clusters) AS unit (chat text, day date, last_day date, tag text, ids bigint[])"
-)
+from grillo_tasks.store.host_tables import DiaryEntry
+from grillo_tasks.store.ledgers import Day
+from grillo_tasks.store.tables import Compaction
 
 
-def plan(db: Db, run_id: int, cycles: int, day: date | None = None, chat: str | None = None) -> int:
-    """Owe up to `cycles` batches of each owner's days, least recently tried first. Gives how many.
+@dataclass(frozen=True)
+class Wanted:
+    """What a pass was asked for."""
 
-    With a `day`, only that day is taken, of one owner or all, whatever its age and even if it was restored.
-    """
+    cycles: int
+    nightly: bool = False
+    """A night's pass leaves out the days that are waiting after several failures. A manual one tries them."""
+    day: date | None = None
+    """Only this day, whatever its age, even if it was restored or set aside."""
+    chat: str | None = None
+
+
+class Unit(NamedTuple):
+    chat: str
+    day: date
+    last_day: date
+    tag: str | None
+    source_ids: list[int]
+
+
+def plan(db: Db, run_id: int, rows: list[DiaryRow], wanted: Wanted, *, dry_run: bool) -> None:
+    """Owe up to `cycles` batches of each owner's days."""
+    s, tried = settings(), unfinished.by_day(db)
+    raw = [row for row in rows if not row.covered and (row.age > 0 if wanted.day else row.ripe and not row.restored)]
+    units = _days(raw) if s.compact_day_units else _clusters(db, raw)
+    if wanted.day:
+        units = [unit for unit in units if unit.day <= wanted.day <= unit.last_day]
+    else:
+        units = [
+            unit
+            for unit in units
+            if not unfinished.rests(tried.get((unit.chat, unit.day)), unit.source_ids, nightly=wanted.nightly)
+        ]
+    if wanted.nightly and not dry_run:
+        unfinished.count_a_night(db)
+
+    # An owner's days that were never tried go first. Owners take turns, the longest wait first.
+    units.sort(key=lambda unit: (last.tried_at if (last := tried.get((unit.chat, unit.day))) else NEVER, unit.day))
+    served = dict(db.tuples(select(Compaction.chat, func.max(Compaction.created_at)).group_by(Compaction.chat)))
+    places: Counter[str] = Counter()
+    turns = []
+    for unit in units:
+        if (place := places[unit.chat]) < wanted.cycles * s.compact_batch_size:
+            turns.append((place, served.get(unit.chat, NEVER), unit.day, unit))
+        places[unit.chat] += 1
+    columns = [Day.chat, Day.day, Day.last_day, Day.tag, Day.source_ids, Day.cycle]
+    owed = [(*unit, place // s.compact_batch_size) for place, _, _, unit in sorted(turns)]
+    db.run(bulk.insert(columns, owed, {Day.run_id: run_id, Day.created_at: db.now, Day.due_at: db.now}))
+
+
+def _days(rows: list[DiaryRow]) -> list[Unit]:
+    return [Unit(chat, day, day, None, sorted(r.id for r in some)) for (chat, day), some in diary.by_day(rows).items()]
+
+
+def _clusters(db: Db, rows: list[DiaryRow]) -> list[Unit]:
     s = settings()
-    values: dict[str, object] = {"zone": host.of(db).zone.key, "day": day, "chat": chat}
-    values["ripe"] = diary.today(db) - date.resolution if day else diary.newest_ripe_day(db)
-    rows = f"{diary.rows(db)} WHERE NOT covered AND (NOT restored OR :day IS NOT NULL) AND day <= :ripe"
-    rows += " AND (:chat IS NULL OR chat = :chat)"
-    if not s.compact_day_units:
-        values["clusters"] = _clusters(db, rows, values)
-    return db.run(
-        f"""
-        INSERT INTO grillo.days (run_id, chat, day, last_day, tag, source_ids, cycle)
-        SELECT :run_id, chat, day, last_day, tag, ids, (place - 1) / :batch FROM (
-            SELECT unit.*, row_number() OVER (PARTITION BY chat ORDER BY tried_at NULLS FIRST, day) AS place
-            FROM ({_DAYS.format(rows) if s.compact_day_units else _CLUSTERS}) AS unit LEFT JOIN (
-                SELECT chat, day, max(settled_at) AS tried_at FROM grillo.days WHERE tried GROUP BY chat, day
-            ) AS tries USING (chat, day)
-            WHERE :day IS NULL OR :day BETWEEN day AND last_day
-        ) AS ranked WHERE place <= :limit ORDER BY place, chat
-        """,
-        run_id=run_id,
-        batch=s.compact_batch_size,
-        limit=cycles * s.compact_batch_size,
-        **values,
-    ).rowcount
-
-
-def _clusters(db: Db, rows: str, values: dict[str, object]) -> str:
-    s = settings()
-    tagged = [
-        clusters.Tagged(row_id, chat, day, clusters.read_tags(tags))
-        for row_id, chat, day, tags in db.rows(f"SELECT id, chat, day, context_tags::text FROM {rows}", **values)
-    ]
+    tags = dict(db.tuples(select(DiaryEntry.id, DiaryEntry.context_tags)))
+    tagged = [clusters.Tagged(row.id, row.chat, row.day, clusters.read_tags(tags.get(row.id))) for row in rows]
     found = clusters.cluster(
         tagged, window_days=s.compact_window_days, min_size=s.compact_min_cluster_size, max_size=s.compact_batch_size
     )
-    return json.dumps(
-        [
-            {
-                "chat": unit.rows[0].chat,
-                "day": unit.rows[0].day.isoformat(),
-                "last_day": unit.rows[-1].day.isoformat(),
-                "tag": unit.tag,
-                "ids": [row.id for row in unit.rows],
-            }
-            for unit in found
-        ]
-    )
+    return [Unit(c.rows[0].chat, c.rows[0].day, c.rows[-1].day, c.tag, [row.id for row in c.rows]) for c in found]

@@ -1,1 +1,1 @@
-"""The observer beat: outreach to quiet chats, and passive memories."""
+"""Reach out to quiet chats. A dry run shows verdicts and reply targets, with no model call."""

@@ -1,52 +1,62 @@
 """Passive memories: each human line of an active chat, stored once."""
 
 import json
+from datetime import timedelta
 
-from grillo_tasks.chats.facts import Facts
+from sqlalchemy import exists, select
+
+from grillo_tasks.chats import facts, records
 from grillo_tasks.chats.history import SPEAKER, human
 from grillo_tasks.chats.paths import chat_key
-from grillo_tasks.delivery.gates.outreach import muted
-from grillo_tasks.delivery.routes import unroutable
+from grillo_tasks.chats.verdicts import muted, unroutable
 from grillo_tasks.settings import settings
-from grillo_tasks.store import host
-from grillo_tasks.store.db import Db
+from grillo_tasks.store import bulk, host
+from grillo_tasks.store.db import transaction
+from grillo_tasks.store.host_tables import HistoryLine, StoredMemory
+from grillo_tasks.store.tables import NotedLine
 
 PER_RUN = 10_000
-MIN_AGE = "5 minutes"
+MIN_AGE = timedelta(minutes=5)
 """A younger line is still in the host's own context, which would recall it as a memory of itself."""
-TAGS = json.dumps(["grillo", "observer", "passive"])
+_PASSIVE = {
+    StoredMemory.author: "observer",
+    StoredMemory.source: "grillo_observer",
+    StoredMemory.tags: json.dumps(["grillo", "observer", "passive"]),
+}
 
 
-def store(db: Db, active: list[Facts]) -> int:
-    """Gives how many were stored. A muted or unroutable chat's are passed over. The caller holds off forgetting."""
+def store() -> int:
+    """Gives how many were stored. A muted or unroutable chat's are passed over."""
     s = settings()
     if not s.observer_store_memories or s.forbids("write_memory"):
         return 0
-    wanted = {chat.chat for chat in active if not muted(chat) and not unroutable(chat)}
-    lines = db.rows(
-        f"""
-        WITH fresh AS (
-            SELECT id, interface_path, {SPEAKER} AS speaker, message_text, created_at FROM chat_history_cache AS line
-            WHERE created_at BETWEEN now() - :days * interval '1 day' AND now() - interval '{MIN_AGE}' AND {human(db)}
-            AND NOT EXISTS (SELECT FROM grillo.noted_lines WHERE line_id = line.id) ORDER BY created_at LIMIT {PER_RUN}
-        ), noted AS (INSERT INTO grillo.noted_lines SELECT id FROM fresh)
-        SELECT * FROM fresh
-        """,
-        days=s.observer_activity_window_days,
-    )
-    zone = host.of(db).zone
-    kept = [line for line in lines if chat_key(line.interface_path) in wanted]
-    return db.run(
-        """
-        INSERT INTO memories (created_at, scope, content, author, source, tags)
-        SELECT *, 'observer', 'grillo_observer', :tags
-        FROM unnest(CAST(:times AS timestamptz[]), CAST(:chats AS text[]), CAST(:texts AS text[]))
-        """,
-        tags=TAGS,
-        times=[line.created_at for line in kept],
-        chats=[chat_key(line.interface_path) for line in kept],
-        texts=[
-            f"{line.created_at.astimezone(zone):%Y-%m-%d %H:%M %Z}, {line.speaker}: {line.message_text}"
-            for line in kept
-        ],
-    ).rowcount
+    with transaction() as db:
+        in_window = HistoryLine.created_at.between(
+            db.now - timedelta(days=s.observer_activity_window_days), db.now - MIN_AGE
+        )
+        fresh = in_window & human(db) & ~exists().where(NotedLine.line_id == HistoryLine.id)
+        found = db.tuples(
+            select(HistoryLine.id, HistoryLine.interface_path)
+            .where(fresh)
+            .order_by(HistoryLine.created_at)
+            .limit(PER_RUN)
+        )
+        rows = records.lock_all(db, (chat_key(path) for _, path in found))
+        wanted = {chat.chat for chat in facts.of_rows(db, list(rows.values())) if not (muted(chat) or unroutable(chat))}
+        # Read again under the locks, since a chat may have been forgotten, or another run may have taken a line.
+        lines = db.tuples(
+            select(
+                HistoryLine.id, HistoryLine.interface_path, HistoryLine.created_at, SPEAKER, HistoryLine.message_text
+            )
+            .where(fresh, bulk.among(HistoryLine.id, (line_id for line_id, _ in found)))
+            .order_by(HistoryLine.created_at)
+        )
+        db.run(bulk.insert([NotedLine.line_id], ([line[0]] for line in lines)))
+        zone = host.of(db).zone
+        memories = [
+            (at, chat_key(path), f"{at.astimezone(zone):%Y-%m-%d %H:%M %Z}, {speaker}: {text}")
+            for _, path, at, speaker, text in lines
+            if chat_key(path) in wanted
+        ]
+        db.run(bulk.insert([StoredMemory.created_at, StoredMemory.scope, StoredMemory.content], memories, _PASSIVE))
+    return len(memories)

@@ -1,79 +1,100 @@
-"""An observer run: judge every active chat, and owe a draft to those whose turn it is."""
+"""An observer run: bring the verdicts up to date, and owe a draft to the eligible chats whose turn it is."""
 
-import heapq
-from collections import Counter
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from sqlalchemy import func, select, update
 
 from grillo_tasks.beats import runs
+from grillo_tasks.beats.declaration import Call
 from grillo_tasks.beats.observer import passive
-from grillo_tasks.beats.schedule import OBSERVER_CURSOR
-from grillo_tasks.chats import facts
-from grillo_tasks.chats import records as chats
-from grillo_tasks.chats.facts import Facts
-from grillo_tasks.delivery.gates.outreach import ELIGIBLE, Rules, Verdict
+from grillo_tasks.chats import facts, records
+from grillo_tasks.chats.facts import NEVER
+from grillo_tasks.chats.review import review
+from grillo_tasks.chats.verdicts import Rules
 from grillo_tasks.settings import settings
+from grillo_tasks.store import bulk, state
 from grillo_tasks.store.db import Db, transaction
+from grillo_tasks.store.ledgers import Draft
+from grillo_tasks.store.state import Key
+from grillo_tasks.store.statuses import Standing
+from grillo_tasks.store.tables import Chat
 
 LISTED = 100
 """A summary counts every chat, and names this many: the chosen ones first."""
 
 
-def observe(*, scheduled: bool = False, dry_run: bool = False) -> runs.Summary:
-    s = settings()
+def observe(call: Call) -> int:
     with transaction() as db:
-        db.lock("observer")  # Two runs at once would each spend the cap.
-        run_id = runs.start(db, "observer", scheduled=scheduled, dry_run=dry_run)
-        rules, cursor = Rules.current(db), db.state(OBSERVER_CURSOR) or 0
-        seen = facts.of_active(db)
-        judged = [(chat, rules.verdict(chat)) for chat in seen]
-        eligible = [chat for chat, verdict in judged if verdict is ELIGIBLE]
-        active = sum(chat.human_at > 0 for chat in seen)
-        cap = 1 + active // 50 if s.outreach_max_per_run is None else s.outreach_max_per_run or len(eligible)
-        forbidden = s.forbids("send_message")
-        chosen = heapq.nsmallest(0 if forbidden else cap, eligible, key=lambda chat: (chat.tried_at, -chat.human_at))
-        # A line that is newer than the cursor, but older than an interval, is no news after an outage.
-        fresh_after = max(cursor, rules.now - s.observer_interval)
-        if not dry_run:
-            chats.hold_off_forgetting(db)
+        runs.admit(db, call)
+    review()
+    memories = 0 if call.dry_run else passive.store()
+    with transaction() as db:
+        db.lock("observer")  # Two runs at once would choose the same chats.
+        run_id = runs.start(db, call)
+        rules, last_run = Rules.current(db), state.get_time(db, Key.OBSERVER_LAST_RUN_TS)
+        verdicts, active, newest_line = _census(db, db.now - rules.window)
+        forbidden = settings().forbids("send_message")
+        chosen = [] if forbidden else _choose(db, active)
+        listed = _listed(db, rules, chosen)
+        # A line that is newer than the last run, but older than an interval, is no news after an outage.
+        fresh_after = max(last_run or NEVER, db.now - timedelta(seconds=settings().observer_interval))
+        if not call.dry_run:
             _owe_drafts(db, run_id, chosen, fresh_after)
-            facts.lift_stops(db, seen)
-            db.set_state(OBSERVER_CURSOR, rules.now)
-        return runs.finish(
-            db,
-            run_id,
-            {
-                "dry_run": dry_run,
-                "mode": "reactive" if any(chat.human_at > fresh_after for chat in seen) else "decay",
-                "last_run_ts": cursor if dry_run else rules.now,
-                "active": active,
-                "verdicts": Counter(verdict.name for _, verdict in judged),
-                "drafts": len(chosen),
-                "memories": 0 if dry_run else passive.store(db, seen),
-                "note": None if chosen else forbidden or ("every chat is held" if active else "no chat is active"),
-                "chats": _listed(chosen, judged),
-            },
-        )
+            state.put_time(db, Key.OBSERVER_LAST_RUN_TS, last_run := db.now)
+        summary = {
+            "dry_run": call.dry_run,
+            "mode": "reactive" if newest_line > fresh_after else "decay",
+            "last_run_ts": last_run.timestamp() if last_run else 0,
+            "active": active,
+            "verdicts": verdicts,
+            "drafts": len(chosen),
+            "memories": memories,
+            "note": None if chosen else forbidden or ("every chat is held" if active else "no chat is active"),
+            "chats": listed,
+        }
+        return runs.finish(db, run_id, summary)
 
 
-def _owe_drafts(db: Db, run_id: int, chosen: list[Facts], fresh_after: float) -> None:
-    db.run(
-        """
-        WITH drafted AS (
-            INSERT INTO grillo.drafts (run_id, chat, reactive, expires_at)
-            SELECT :run_id, *, :expires_at FROM unnest(CAST(:chats AS text[]), CAST(:reactive AS boolean[]))
-            ON CONFLICT DO NOTHING RETURNING chat
-        )
-        INSERT INTO grillo.chats (chat, tried_at) SELECT chat, now() FROM drafted
-        ON CONFLICT (chat) DO UPDATE SET tried_at = excluded.tried_at
-        """,
-        run_id=run_id,
-        chats=[chat.chat for chat in chosen],
-        reactive=[chat.human_at > fresh_after for chat in chosen],
-        expires_at=db.now + timedelta(seconds=max(settings().observer_interval, 3600)),
+def _census(db: Db, since: datetime) -> tuple[dict[str, int], int, datetime]:
+    """Of the chats with a line since then: how many have each verdict, how many a person's line, and the newest."""
+    groups = db.tuples(
+        select(Chat.verdict, func.count(), func.count().filter(Chat.human_at > since), func.max(Chat.human_at))
+        .where(func.greatest(Chat.human_at, Chat.own_at) > since, Chat.verdict.is_not(None))
+        .group_by(Chat.verdict)
+    )
+    return (
+        {str(verdict): count for verdict, count, _, _ in groups},
+        sum(active for _, _, active, _ in groups),
+        max((newest for _, _, _, newest in groups if newest), default=NEVER),
     )
 
 
-def _listed(chosen: list[Facts], judged: list[tuple[Facts, Verdict]]) -> list[dict[str, object]]:
-    picked = {chat.chat for chat in chosen}
-    first = heapq.nlargest(LISTED, judged, key=lambda pair: (pair[0].chat in picked, pair[0].human_at))
-    return [{"chat": chat.chat, "chosen": chat.chat in picked, **verdict.shown()} for chat, verdict in first]
+def _choose(db: Db, active: int) -> Sequence[str]:
+    """Those that were tried least recently go first, so that each gets its turn even if another always fails."""
+    cap = settings().outreach_max_per_run
+    eligible = select(Chat.chat).where(Chat.verdict == Standing.ELIGIBLE)
+    in_turn = eligible.order_by(Chat.tried_at.nulls_first(), Chat.human_at.desc())
+    return db.column(in_turn.limit(1 + active // 50 if cap is None else cap or None))
+
+
+def _owe_drafts(db: Db, run_id: int, chosen: Sequence[str], fresh_after: datetime) -> None:
+    rows = records.lock_all(db, chosen)
+    drafts = [(chat, (rows[chat].human_at or NEVER) > fresh_after) for chat in chosen]
+    expires_at = db.now + timedelta(seconds=max(settings().observer_interval, 3600))
+    shared = {Draft.run_id: run_id, Draft.created_at: db.now, Draft.due_at: db.now, Draft.expires_at: expires_at}
+    db.run(bulk.insert([Draft.chat, Draft.reactive], drafts, shared).on_conflict_do_nothing())
+    tried = {Chat.tried_at: db.now, Chat.verdict: Standing.BUSY, Chat.review_at: db.now}
+    db.run(update(Chat).where(bulk.among(Chat.chat, chosen)).values(tried))
+
+
+def _listed(db: Db, rules: Rules, chosen: Sequence[str]) -> list[dict[str, object]]:
+    first = db.rows(select(Chat).where(bulk.among(Chat.chat, chosen[:LISTED])).order_by(Chat.human_at.desc()))
+    others = select(Chat).where(
+        func.greatest(Chat.human_at, Chat.own_at) > db.now - rules.window, ~bulk.among(Chat.chat, chosen[:LISTED])
+    )
+    rest = db.rows(others.order_by(Chat.human_at.desc().nulls_last()).limit(LISTED - len(first)))
+    return [
+        {"chat": chat.chat, "chosen": place < len(first), **rules.verdict(chat).shown()}
+        for place, chat in enumerate(facts.of_rows(db, [*first, *rest]))
+    ]

@@ -1,1 +1,1 @@
-"""The recovery beat: a real reply to a turn on which the host's model failed."""
+"""Answer the turns on which the host's model failed."""

@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import ClassVar, Literal
+
+from grillo_tasks.chats.routes import Route
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class NotNow(SendError):
     """The part was certainly not taken, and a later try may work."""
 
 
+class BadSetting(NotNow):
+    """The platform takes nothing until the operator mends the setting that the message names."""
+
+
 class Refused(SendError):
     """The part was certainly not taken, and never will be."""
 
@@ -52,6 +58,7 @@ class Unknown(SendError):
 
 
 class Transport(ABC):
+    route: ClassVar[Route]
     resend_window: float = 0
     """Seconds for which the platform drops a second part with the same key. 0: it takes no key."""
 

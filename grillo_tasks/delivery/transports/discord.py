@@ -4,6 +4,7 @@ import re
 from hashlib import sha256
 from typing import Any
 
+from grillo_tasks.chats.routes import DISCORD
 from grillo_tasks.delivery.transports.base import NotNow, Part, Refused, SendError
 from grillo_tasks.delivery.transports.discord_markdown import escape
 from grillo_tasks.delivery.transports.platform import USUAL_WAIT, Platform, opaque
@@ -29,10 +30,8 @@ CLOSED = {
 
 class Discord(Platform):
     name = "Discord"
-    prefixes = ("discord_bot",)
-    # A thread is a channel, so the last id is the one to write to.
-    address = re.compile(r"([0-9]{1,20})(?:/([0-9]{1,20})){0,2}")
-    switch = secret_key = "discord_token"
+    route = DISCORD
+    secret_key = "discord_token"
     url_key = "discord_api_url"
     limit = 2000
     size = staticmethod(lambda text: utf16_length(escape(text)))

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from grillo_tasks.chats.routes import MATRIX
 from grillo_tasks.delivery.transports.base import Part, Refused, SendError
 from grillo_tasks.delivery.transports.platform import Platform, as_json, opaque
 from grillo_tasks.delivery.transports.wire import Answer
@@ -10,10 +11,8 @@ from grillo_tasks.delivery.transports.wire import Answer
 
 class Matrix(Platform):
     name = "Matrix"
-    prefixes = ("matrix", "matrix_chat")
-    # Event ids in rooms of version 3 are plain base64, slashes included.
-    address = re.compile(r"(![!-.0-~]{1,254})(?:/(\$[!-~]{1,254}))?")
-    switch = secret_key = "matrix_token"
+    route = MATRIX
+    secret_key = "matrix_token"
     url_key = "matrix_api_url"
     limit = 60_000  # A whole event may have 65,536 bytes of JSON, with its ids, hashes and signatures.
     size = staticmethod(lambda text: len(as_json(text)))

@@ -12,7 +12,16 @@ from pydantic import SecretStr
 
 from grillo_tasks import waits
 from grillo_tasks.delivery.transports import wire
-from grillo_tasks.delivery.transports.base import NotNow, Part, Refused, Scope, SendError, Transport, Unknown
+from grillo_tasks.delivery.transports.base import (
+    BadSetting,
+    NotNow,
+    Part,
+    Refused,
+    Scope,
+    SendError,
+    Transport,
+    Unknown,
+)
 from grillo_tasks.delivery.transports.split import split, utf16_length
 from grillo_tasks.delivery.transports.wire import Answer
 from grillo_tasks.settings import settings
@@ -27,11 +36,6 @@ class Platform(Transport):
     """A transport over HTTP. Errors are worded here and never quote the platform, which may quote the request."""
 
     name: ClassVar[str]
-    prefixes: ClassVar[tuple[str, ...]]
-    address: ClassVar[re.Pattern[str]]
-    """What may follow the prefix in a path."""
-    switch: ClassVar[str]
-    """The setting that turns the platform on."""
     url_key: ClassVar[str]
     secret_key: ClassVar[str]
     limit: ClassVar[int]
@@ -49,8 +53,8 @@ class Platform(Transport):
 
     def send(self, part: Part) -> None:
         prefix, _, rest = part.path.partition("/")
-        address = self.address.fullmatch(rest)
-        if prefix not in self.prefixes or not address:
+        address = self.route.address.fullmatch(rest)
+        if prefix not in self.route.prefixes or not address:
             raise Refused(f"not the path of a {self.name} chat")
         self.deliver(part, address, time.monotonic() + SEND_SECONDS)
 
@@ -58,7 +62,7 @@ class Platform(Transport):
         try:
             self.probe(time.monotonic() + SEND_SECONDS)
         except SendError as error:
-            return str(error) if "GRILLO_" in str(error) else f"{error}; {self.check_url}, or try again later"
+            return str(error) if isinstance(error, BadSetting | Refused) else f"{error}; try again later"
         return None
 
     @property
@@ -85,7 +89,7 @@ class Platform(Transport):
         if status == 429:
             return self.slow_down(answer, None, "platform")
         if status == 401:
-            return Refused(f"{said}: set GRILLO_{self.secret_key.upper()} to a value that it accepts")
+            return BadSetting(f"{said}: set GRILLO_{self.secret_key.upper()} to a value that it accepts")
         # 302 and 303 are left out: a server may answer so after it has done the work.
         if status in (301, 307, 308, 404, 405):
             return Refused(f"{said}; {self.check_url}")

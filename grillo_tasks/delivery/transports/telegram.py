@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from grillo_tasks.delivery.transports.base import Part, Refused, SendError
+from grillo_tasks.chats.routes import TELEGRAM
+from grillo_tasks.delivery.transports.base import BadSetting, Part, Refused, SendError
 from grillo_tasks.delivery.transports.platform import Platform, opaque
 from grillo_tasks.delivery.transports.split import utf16_length
 from grillo_tasks.delivery.transports.wire import Answer
@@ -28,9 +29,8 @@ _LINK_OR_MENTION = re.compile(r"https?://[\w-]+(?:\.[\w-]+)+/[\w/@.%~+=&?#-]*|(?
 
 class Telegram(Platform):
     name = "Telegram"
-    prefixes = ("telegram_bot",)
-    address = re.compile(r"(-?[1-9][0-9]{0,18})(?:/([0-9]{1,10}))?")
-    switch = secret_key = "telegram_token"
+    route = TELEGRAM
+    secret_key = "telegram_token"
     url_key = "telegram_api_url"
     limit = 4096
 
@@ -63,7 +63,7 @@ class Telegram(Platform):
         if answer.status == 429:
             return self.slow_down(answer, hints.get("retry_after"), "chat")
         if answer.status == 404:  # What a token of the wrong shape gets.
-            return Refused("Telegram answered 404: set GRILLO_TELEGRAM_TOKEN to the whole token from BotFather")
+            return BadSetting("Telegram answered 404: set GRILLO_TELEGRAM_TOKEN to the whole token from BotFather")
         if answer.status == 403:
             return Refused("Telegram: the bot is blocked or removed, or the account is gone", chat_closed=True)
         if answer.status == 400:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import standardwebhooks
 
+from grillo_tasks.chats.routes import WEBHOOK
 from grillo_tasks.delivery.transports.base import Part, Refused, Unknown
 from grillo_tasks.delivery.transports.platform import USUAL_WAIT, Platform, as_json, opaque
 
@@ -13,9 +14,8 @@ GONE_WAIT = 3600.0
 
 class Webhook(Platform):
     name = "The webhook"
-    prefixes = ("webhook",)
-    address = re.compile(r".+", re.DOTALL)  # It travels in the body, never in the URL.
-    switch = url_key = "webhook_url"
+    route = WEBHOOK
+    url_key = "webhook_url"
     secret_key = "webhook_secret"
     resend_window = 240  # The scheme suggests that receivers keep an id for five minutes.
 

@@ -9,10 +9,9 @@ from contextlib import ExitStack, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import httpx2
+import httpx2
 
 CONNECT_SECONDS = 5
 MAX_BODY_BYTES = 2**20
@@ -67,7 +66,7 @@ def _hang_up(line: socket.socket) -> None:
         line.shutdown(socket.SHUT_RDWR)
 
 
-def _json_object(reply: "httpx2.Response") -> dict[str, Any]:
+def _json_object(reply: httpx2.Response) -> dict[str, Any]:
     raw = bytearray()
     for chunk in reply.iter_bytes():
         raw += chunk
@@ -78,9 +77,7 @@ def _json_object(reply: "httpx2.Response") -> dict[str, Any]:
 
 
 @cache
-def _client() -> "httpx2.Client":
-    import httpx2  # Only a process that sends pays for the import.
-
+def _client() -> httpx2.Client:
     # These log URLs and headers, and Telegram's token is part of its URL.
     for name in ("httpx2", "httpcore2.connection", "httpcore2.http11", "httpcore2.proxy", "httpcore2.socks"):
         logging.getLogger(name).addFilter(lambda _: not _private.get())

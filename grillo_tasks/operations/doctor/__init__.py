@@ -29,6 +29,7 @@ def examine(find_store: Callable[[], object]) -> Iterator[Finding]:
         no_schema = yield from _run("schema", store.schema, no_tables)
         no_redis = yield from _run("redis", fleet.redis, unless_bad("GRILLO_REDIS_URL", "CELERY_BROKER_URL"))
         yield from _run("workers", fleet.workers, no_redis)
+        yield from _run("neighbours", fleet.neighbours, no_redis or no_schema)
         yield from _run("beat", fleet.beat, no_redis)
         yield from _run("schedule", fleet.schedule, no_schema)
         yield from _run("model", outside.model, unless_bad("GRILLO_CORTEX_URL", "GRILLO_CORTEX_API_KEY"))

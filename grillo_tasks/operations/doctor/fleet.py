@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterator
 
-from grillo_tasks.chats.facts import moment
 from grillo_tasks.jobs import locks
 from grillo_tasks.operations.doctor.finding import Finding
 from grillo_tasks.operations.status import OVERDUE_INTERVALS, status
-from grillo_tasks.settings import QUEUES, SWEEP_INTERVAL
+from grillo_tasks.settings import QUEUES, REDIS_PREFIX, SWEEP_INTERVAL
+from grillo_tasks.store import state
 from grillo_tasks.store.db import transaction
+from grillo_tasks.store.migrate import identity
+from grillo_tasks.store.state import Key
 
-BEAT_LOCK = "redbeat::lock"
+BEAT_LOCK = f"{REDIS_PREFIX}redbeat::lock"
 
 
 def redis() -> Iterator[Finding]:
@@ -19,11 +21,16 @@ def redis() -> Iterator[Finding]:
 
 
 def workers() -> Iterator[Finding]:
-    counts = {queue: locks.workers(queue) for queue in QUEUES}
+    counts = {queue: len(locks.workers(queue)) for queue in QUEUES}
     for queue in (queue for queue, count in counts.items() if not count):
         yield Finding("workers", "fault", f"none serves {queue}; start `grillo up`, or `celery worker -Q {queue}`")
     if all(counts.values()):
         yield Finding("workers", "ok", ", ".join(f"{count} for {queue}" for queue, count in counts.items()))
+
+
+def neighbours() -> Iterator[Finding]:
+    locks.refuse_another_grillo(identity())
+    yield Finding("neighbours", "ok", "no Grillo with another store uses this Redis database")
 
 
 def beat() -> Iterator[Finding]:
@@ -34,18 +41,18 @@ def beat() -> Iterator[Finding]:
 
 
 def schedule() -> Iterator[Finding]:
-    state = status()
+    found = status()
     with transaction() as db:
         # Beat's first sweep comes one interval after it starts.
-        last = state["swept_at"] or moment(db.state("scheduled_since") or 0)
-    age = (state["now"] - last).total_seconds() if last else math.inf
-    said = f"the sweep last ran {age:.0f} s ago" if state["swept_at"] else "the sweep has not run yet"
+        last = found["swept_at"] or state.get_time(db, Key.SCHEDULED_SINCE)
+    age = (found["now"] - last).total_seconds() if last else math.inf
+    said = f"the sweep last ran {age:.0f} s ago" if found["swept_at"] else "the sweep has not run yet"
     if age > 4 * SWEEP_INTERVAL:
         yield Finding("schedule", "fault", f"{said}; it needs beat, and a worker of the celery queue")
     else:
-        yield Finding("schedule", "ok" if state["swept_at"] else "note", f"{said}; it comes every {SWEEP_INTERVAL} s")
-    for name in (name for name, found in state["beats"].items() if found["overdue"]):
+        yield Finding("schedule", "ok" if found["swept_at"] else "note", f"{said}; it comes every {SWEEP_INTERVAL} s")
+    for name in (name for name, beat in found["beats"].items() if beat["overdue"]):
         late = f"no {name} run has succeeded for {OVERDUE_INTERVALS} intervals"
         yield Finding("schedule", "fault", f"{late}; see its last run in `grillo status`, and the workers' logs")
-    if state["paused"]:
+    if found["paused"]:
         yield Finding("schedule", "note", "scheduled runs are paused; `grillo resume` starts them")

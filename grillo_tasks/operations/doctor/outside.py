@@ -5,14 +5,18 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
 
+from sqlalchemy import func, select
+
+from grillo_tasks.chats.routes import BY_PREFIX
 from grillo_tasks.cortex import client
 from grillo_tasks.cortex.errors import Unavailable, Unusable
 from grillo_tasks.cortex.replies import Reply, Text
 from grillo_tasks.delivery.gates import meaning
-from grillo_tasks.delivery.transports import SWITCHES, check_transports
+from grillo_tasks.delivery.transports import check_transports
 from grillo_tasks.operations.doctor.finding import Finding
 from grillo_tasks.settings import settings
 from grillo_tasks.store.db import transaction
+from grillo_tasks.store.host_tables import HistoryLine
 
 MIN_TOKEN_CHARS = 16
 _NEW_TOKEN = "use the output of `openssl rand -hex 32`"
@@ -54,15 +58,12 @@ def transports() -> Iterator[Finding]:
 def chats_with_no_transport() -> Iterator[Finding]:
     s, unserved = settings(), Counter[str]()
     with transaction() as db:
-        for prefix, count in db.rows(
-            """
-            SELECT split_part(interface_path, '/', 1), count(DISTINCT interface_path) FROM chat_history_cache
-            WHERE created_at > now() - :window GROUP BY 1
-            """,
-            window=timedelta(days=s.observer_activity_window_days),
-        ):
-            if (switch := SWITCHES.get(prefix)) and not getattr(s, switch):
-                unserved[f"GRILLO_{switch.upper()}"] += count
+        prefix = func.split_part(HistoryLine.interface_path, "/", 1).label("prefix")
+        active = select(prefix, func.count(HistoryLine.interface_path.distinct())).group_by(prefix)
+        since = db.now - timedelta(days=s.observer_activity_window_days)
+        for name, count in db.tuples(active.where(HistoryLine.created_at > since)):
+            if (route := BY_PREFIX.get(name)) and not route.configured:
+                unserved[f"GRILLO_{route.switch.upper()}"] += count
     for key, count in sorted(unserved.items()):
         yield Finding("chats", "note", f"{key} is not set, which leaves active paths unroutable: {count}")
 

@@ -26,10 +26,10 @@ NEEDS = {
 
 def connection() -> Iterator[Finding]:
     with connected() as db:
-        version, encoding, read_only = db.rows("""
+        version, encoding, read_only = db.sql("""
             SELECT split_part(current_setting('server_version'), ' ', 1), current_setting('server_encoding'),
                    current_setting('transaction_read_only')::boolean
-        """)[0]
+        """).one()
     if read_only:
         yield Finding("database", "fault", "GRILLO_DATABASE_URL: it is read-only; use the primary server")
     elif encoding != "UTF8":
@@ -60,9 +60,10 @@ def schema() -> Iterator[Finding]:
 
 def rights() -> Iterator[Finding]:
     with transaction() as db:
-        role = db.value("SELECT quote_ident(current_user)")
-        grants = db.column(
-            """
+        role = db.sql("SELECT quote_ident(current_user)").scalar_one()
+        grants = (
+            db.sql(
+                """
             WITH needs AS (
                 SELECT pg_class.oid, nspname, format('%I.%I', nspname, relname) AS name,
                        string_to_array(coalesce(rights, :all), ' ') AS rights
@@ -82,9 +83,12 @@ def rights() -> Iterator[Finding]:
             WHERE 'INSERT' = ANY(rights) AND NOT has_sequence_privilege(seqrelid, 'USAGE, UPDATE')
             ORDER BY 1
             """,
-            tables=list(NEEDS),
-            rights=list(NEEDS.values()),
-            all=_ALL,
+                tables=list(NEEDS),
+                rights=list(NEEDS.values()),
+                all=_ALL,
+            )
+            .scalars()
+            .all()
         )
     if grants:
         statements = " ".join(f"GRANT {grant} TO {role};" for grant in grants)

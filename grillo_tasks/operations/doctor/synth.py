@@ -1,83 +1,88 @@
 """Beside SyntH: whether its own beats are off, and where its `config` disagrees with Grillo's settings."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
+from sqlalchemy import DateTime, Text, cast, exists, func, select
 
-from grillo_tasks.beats import schedule
 from grillo_tasks.beats.recovery.marks import OUTCOME_KEY
-from grillo_tasks.beats.schedule import Beat
-from grillo_tasks.chats.history import OWN
-from grillo_tasks.delivery.record import activity_note
+from grillo_tasks.beats.registry import BEATS
+from grillo_tasks.chats.facts import OUTREACH
+from grillo_tasks.chats.forget import activity_note
+from grillo_tasks.chats.history import OWN, fallback
 from grillo_tasks.operations.doctor.finding import Finding
 from grillo_tasks.settings import Settings, settings
 from grillo_tasks.store import host
 from grillo_tasks.store.db import Db, transaction
+from grillo_tasks.store.declared import Row
+from grillo_tasks.store.host_tables import Activity, ConfigEntry, Failure, HistoryLine, IndexEntry
+from grillo_tasks.store.ledgers import Message
+from grillo_tasks.store.statuses import Status
+from grillo_tasks.store.tables import Compaction
 
 TRACE_AGE = timedelta(hours=26)
 """How far back SyntH's own work is looked for: a night, and some slack."""
 
 
 @dataclass(frozen=True)
-class Twin:
+class SynthBeat:
     """SyntH's own version of a beat."""
 
-    beat: Beat
+    beat: str
     key: str
     off: str
     harm: str
-    table: str
-    trace: str
-    """SQL for when it last did something after `:since`."""
+    table: type[Row]
+    last_at_work: Callable[[Db, datetime], datetime | None]
+    """When it last left a trace in that table, after a given time."""
     certain: bool = True
     """Whether nothing else leaves such a trace."""
 
 
-TWINS = (
-    Twin(
-        "observer",
-        "GRILLO_OBSERVER_ENABLED",
-        "false",
-        "people can get outreach from both",
-        "grillo_activity_log",
-        """
-        SELECT max(executed_at) FROM grillo_activity_log AS entry WHERE beat_type = 'observer'
-        AND executed_at > :since AND prompt_text NOT LIKE :note
-        """,
+def _last_outreach(db: Db, since: datetime) -> datetime | None:
+    its_own = (Activity.beat_type == OUTREACH) & Activity.prompt_text.not_like(activity_note("%"))
+    return db.value(select(func.max(Activity.executed_at)).where(its_own, Activity.executed_at > since))
+
+
+def _last_recovery(db: Db, since: datetime) -> datetime | None:
+    """Its loop marks every failure even when it is off. The sign is an answer soon after one, not from Grillo."""
+    later = (HistoryLine.interface_path == Failure.interface_path) & (HistoryLine.created_at > Failure.created_at)
+    lines = select(HistoryLine.created_at, HistoryLine.message_text, OWN.label("own")).where(later, ~fallback(db))
+    answer = lines.order_by(HistoryLine.created_at).limit(1).lateral()
+    marks = cast(Failure.marks, Text)
+    return db.value(
+        select(func.max(answer.c.created_at))
+        .join_from(Failure, answer, answer.c.own)
+        .where(Failure.created_at > since, Failure.stage == "llm_fallback", marks.contains("processed_by_recovery"))
+        .where(~marks.contains(f'"{OUTCOME_KEY}": "{Status.RECOVERED}"'))
+        .where(answer.c.created_at < Failure.created_at + timedelta(minutes=10))
+        .where(~exists().where(Message.said_at > since, func.starts_with(Message.text, answer.c.message_text)))
+    )
+
+
+def _last_compaction(db: Db, since: datetime) -> datetime | None:
+    its_own = (IndexEntry.created_by == "grillo_compactor") & ~exists().where(Compaction.index_id == IndexEntry.id)
+    return db.value(select(func.max(IndexEntry.created_at)).where(its_own, IndexEntry.created_at > since))
+
+
+SYNTH_BEATS = (
+    SynthBeat(
+        "observer", "GRILLO_OBSERVER_ENABLED", "false", "people can get outreach from both", Activity, _last_outreach
     ),
-    # Its loop marks every failure even when it is off. The sign is an answer soon after one, not from Grillo.
-    Twin(
+    SynthBeat(
         "recovery",
         "GRILLO_FAILURE_RECOVERY_WINDOW_MIN",
         "0",
         "a failed turn can be answered twice",
-        "llm_failure_log",
-        f"""
-        SELECT max(next.created_at) FROM llm_failure_log AS failure, LATERAL (
-            SELECT created_at, message_text, {OWN} AS own FROM chat_history_cache
-            WHERE interface_path = failure.interface_path AND created_at > failure.created_at
-            AND btrim(message_text) <> :fallback ORDER BY created_at LIMIT 1
-        ) AS next
-        WHERE failure.created_at > :since AND stage = 'llm_fallback' AND metadata::text ~ 'processed_by_recovery'
-        AND metadata::text !~ '"{OUTCOME_KEY}": "recovered"'
-        AND own AND next.created_at < failure.created_at + interval '10 minutes'
-        AND NOT EXISTS (SELECT FROM grillo.outbox WHERE said_at > :since AND text ^@ next.message_text)
-        """,
+        Failure,
+        _last_recovery,
         certain=False,
     ),
-    Twin(
-        "compaction",
-        "GRILLO_COMPACT_ENABLED",
-        "false",
-        "a day can get two memories",
-        "archived_memories",
-        """
-        SELECT max(created_at) FROM archived_memories AS entry WHERE created_at > :since
-        AND created_by = 'grillo_compactor' AND NOT EXISTS (SELECT FROM grillo.compactions WHERE index_id = entry.id)
-        """,
+    SynthBeat(
+        "compaction", "GRILLO_COMPACT_ENABLED", "false", "a day can get two memories", IndexEntry, _last_compaction
     ),
 )
 
@@ -86,39 +91,36 @@ _REFUSED = object()
 
 def beats() -> Iterator[Finding]:
     with transaction() as db:
-        findings = [] if host.of(db).own else [_judge(db, twin) for twin in TWINS]
+        findings = [] if host.of(db).own else [_judge(db, theirs) for theirs in SYNTH_BEATS]
     yield from findings
 
 
-def _judge(db: Db, twin: Twin) -> Finding:
-    bot, name = host.of(db), f"SyntH's {twin.beat}"
-    if not schedule.enabled(twin.beat):
+def _judge(db: Db, theirs: SynthBeat) -> Finding:
+    bot, name = host.of(db), f"SyntH's {theirs.beat}"
+    if not BEATS[theirs.beat].enabled():
         return Finding(name, "ok", "Grillo's is disabled, so SyntH's may run")
-    row = host.config(db, bot.columns, f"^{twin.key}$").get(twin.key)
-    mend = f"so {twin.harm}. In SyntH's environment and its config, set {twin.key}={twin.off}, then restart it"
-    if row is not None and _parsed(twin.key, row) != _parsed(twin.key, twin.off):
+    row = host.config(db, bot.columns, f"^{theirs.key}$").get(theirs.key)
+    mend = f"so {theirs.harm}. In SyntH's environment and its config, set {theirs.key}={theirs.off}, then restart it"
+    if row is not None and _parsed(theirs.key, row) != _parsed(theirs.key, theirs.off):
         return Finding(name, "fault", f"on in its config, {mend}")
-    since = max(filter(None, (db.now - TRACE_AGE, _changed_at(db, twin.key))))
-    seen = twin.table in bot.columns and db.value(
-        twin.trace, since=since, fallback=bot.fallback_text, note=activity_note("%")
-    )
+    since = max(filter(None, (db.now - TRACE_AGE, _changed_at(db, theirs.key))))
+    seen = bot.has(theirs.table) and theirs.last_at_work(db, since)
     if seen:
         when = f"{seen.astimezone(bot.zone):%Y-%m-%d %H:%M %Z}"
-        if not twin.certain:
+        if not theirs.certain:
             return Finding(name, "note", f"SyntH wrote just after a failure, at {when}. It may be on, {mend}")
-        return Finding(name, "fault", f"{twin.table} shows it at work at {when}, {mend}")
+        return Finding(name, "fault", f"{theirs.table.table().name} shows it at work at {when}, {mend}")
     if row is None:
-        doubt = f"its config has no {twin.key}, so it is on unless SyntH's environment says {twin.off}"
+        doubt = f"its config has no {theirs.key}, so it is on unless SyntH's environment says {theirs.off}"
         return Finding(name, "note", f"{doubt}. No sign of it in the last day")
     return Finding(name, "ok", "off in its config, with no later sign of it")
 
 
 def _changed_at(db: Db, key: str) -> datetime | None:
     """What SyntH did before its switch was turned off shows nothing."""
-    if "updated_at" not in host.of(db).columns.get("config", {}):
+    if not host.of(db).has(ConfigEntry, ConfigEntry.updated_at):
         return None
-    at: datetime | None = db.value("SELECT max(updated_at)::timestamptz FROM config WHERE config_key = :key", key=key)
-    return at
+    return db.value(select(cast(ConfigEntry.updated_at, DateTime(timezone=True))).where(ConfigEntry.config_key == key))
 
 
 def differences() -> Iterator[Finding]:
@@ -126,7 +128,7 @@ def differences() -> Iterator[Finding]:
     with transaction() as db:
         rows = host.config(db, host.of(db).columns, "^GRILLO_[A-Z0-9_]+$")
     s, unmatched = settings(), []
-    for key in sorted(rows.keys() - {twin.key for twin in TWINS} - {"GRILLO_OBSERVER_LAST_RUN_TS"}):
+    for key in sorted(rows.keys() - {beat.key for beat in SYNTH_BEATS} - {"GRILLO_OBSERVER_LAST_RUN_TS"}):
         if (name := _field(key)) not in Settings.model_fields:
             unmatched.append(key)
             continue

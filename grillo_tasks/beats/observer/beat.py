@@ -1,0 +1,39 @@
+"""The observer's declaration."""
+
+from grillo_tasks.beats.declaration import Beat, Summary
+from grillo_tasks.beats.observer.reach_out import POLICY, reach_out
+from grillo_tasks.beats.observer.scan import observe
+from grillo_tasks.beats.timing import Every
+from grillo_tasks.chats.facts import OUTREACH
+from grillo_tasks.cortex import fleet
+from grillo_tasks.jobs.owed import Ledger
+from grillo_tasks.settings import settings
+from grillo_tasks.store.ledgers import Draft, Message
+from grillo_tasks.text.counting import some
+
+DRAFTS = Ledger(
+    Draft,
+    label="Drafts",
+    task="grillo.reach_out",
+    queue="grillo.chat",
+    handle=reach_out,
+    lanes=fleet.lanes,
+    longest_wait=600,
+    message_link=Message.draft_id,
+)
+
+
+def _gist(run: Summary) -> str:
+    return f"{run['drafts']:,} of {some(run['active'], 'active chat')} chosen"
+
+
+BEAT = Beat(
+    name="observer",
+    task="grillo.observe",
+    enabled=lambda: settings().observer_enabled,
+    timing=lambda: Every(settings().observer_interval),
+    scan=observe,
+    gist=_gist,
+    ledgers=[DRAFTS],
+    messages={OUTREACH: POLICY},
+)

@@ -1,0 +1,50 @@
+"""Keeping each chat's stored verdict true, at the cost of the chats that changed or fell due."""
+
+from hashlib import sha256
+
+from sqlalchemy import select, union
+
+from grillo_tasks.chats import barred, facts, records
+from grillo_tasks.chats.catch_up import BATCH, catch_up
+from grillo_tasks.chats.routes import ROUTES
+from grillo_tasks.chats.verdicts import Rules
+from grillo_tasks.settings import settings
+from grillo_tasks.store import bulk, host, state
+from grillo_tasks.store.db import Db, transaction
+from grillo_tasks.store.ledgers import Message, OwedReply
+from grillo_tasks.store.state import Key
+from grillo_tasks.store.tables import Chat
+
+
+def review() -> None:
+    catch_up()
+    with transaction() as db:
+        rules = _digest_of_rules(db)
+        due = _due(db) if rules == state.get(db, Key.VERDICT_RULES) else list(db.column(select(Chat.chat)))
+    for chats in bulk.batches(sorted(due), BATCH):
+        with transaction() as db:
+            _judge(db, chats)
+    with transaction() as db:
+        state.put(db, Key.VERDICT_RULES, rules)
+
+
+def _due(db: Db) -> list[str]:
+    """Those whose time has come, and those for which work has opened."""
+    at_work = union(*(select(table.chat).where(table.settled_at.is_(None)) for table in (OwedReply, Message)))
+    timed = select(Chat.chat).where(Chat.review_at <= db.now)
+    return list({*db.column(timed), *db.column(select(Chat.chat).where(Chat.chat.in_(at_work)))})
+
+
+def _judge(db: Db, chats: list[str]) -> None:
+    rules, judged = Rules.current(db), []
+    for chat in facts.of_rows(db, list(records.lock_all(db, chats).values())):
+        verdict = rules.verdict(chat)
+        judged.append((chat.chat, verdict.name, rules.review_at(chat, verdict)))
+    db.run(bulk.update([Chat.chat, Chat.verdict, Chat.review_at], judged))
+
+
+def _digest_of_rules(db: Db) -> str:
+    """Of all that bears on every chat's verdict at once."""
+    gates = [(key, value) for key, value in settings() if key.startswith(("observer_", "outreach_"))]
+    world = (host.of(db).zone.key, [route.configured for route in ROUTES], sorted(barred.entries(db)))
+    return sha256(repr((gates, world)).encode()).hexdigest()

@@ -1,0 +1,49 @@
+"""Many rows in one statement. They travel as one JSON value, which costs far less than a parameter a field."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from pydantic_core import to_json
+from sqlalchemy import ARRAY, ColumnElement, TableValuedAlias, Update, any_, cast, column, func, literal, select
+from sqlalchemy import update as update_of
+from sqlalchemy.dialects.postgresql import Insert
+from sqlalchemy.dialects.postgresql import insert as insert_into
+from sqlalchemy.types import NullType
+
+from grillo_tasks.store.db import Column, Values
+
+T = TypeVar("T")
+Rows = Iterable[Sequence[object]]
+
+
+def table_of(columns: Sequence[Column], rows: Rows) -> TableValuedAlias:
+    """The rows as a table to select from, whose columns have the names and types of these."""
+    names = [declared.name for declared in columns]
+    document = to_json([dict(zip(names, row, strict=True)) for row in rows]).decode()
+    typed = (column(declared.name, declared.type) for declared in columns)
+    return func.json_to_recordset(document).table_valued(*typed).render_derived("given", with_types=True)
+
+
+def insert(columns: Sequence[Column], rows: Rows, same: Values = {}) -> Insert:
+    """Add the rows in their order. `same` holds the values that they all share."""
+    shared = (literal(value, declared.type) for declared, value in same.items())
+    return insert_into(columns[0].table).from_select([*columns, *same], select(table_of(columns, rows), *shared))
+
+
+def update(columns: Sequence[Column], rows: Rows) -> Update:
+    """Set the other columns of each row that the first column names."""
+    key, *changed = columns
+    given = table_of(columns, rows)
+    return update_of(key.table).where(key == given.c[key.name]).values({c.name: given.c[c.name] for c in changed})
+
+
+def among(declared: Column, values: Iterable[object]) -> ColumnElement[bool]:
+    """As `IN`, with one parameter however many the values are."""
+    return declared == any_(cast(literal(list(values), NullType()), ARRAY(declared.type)))
+
+
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch

@@ -1,0 +1,1 @@
+"""Wish each chat a good morning."""
