@@ -1,6 +1,6 @@
 """Giving each line of a file an instant, and an identity that is the same at every import."""
 
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time
 from hashlib import blake2b
 
 from grillo_tasks.operations.readers.records import Record
@@ -31,7 +31,8 @@ class Timeline:
             self._last, self._said_then = at, {}
         words = f"{line.get('interface_path')}\0{line.get('sender_id')}\0{line.get('text')}"
         repeats = self._said_then[hash(words)] = self._said_then.get(hash(words), -1) + 1
-        line["created_at"] = at + timedelta(microseconds=repeats)
-        if at is not written and not line.get("id"):  # The line is then known again after a change of zone.
+        line["created_at"] = at
+        # A line with no id is known by its time and words. That would lose a repeat, and fail after a change of zone.
+        if (repeats or at is not written) and not line.get("id"):
             line["id"] = blake2b(f"{written}\0{repeats}\0{words}".encode(), digest_size=16).hexdigest()
         return line

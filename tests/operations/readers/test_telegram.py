@@ -170,7 +170,7 @@ def test_an_old_export_has_local_times_and_bare_senders():
 
 def test_an_album_of_one_second_keeps_every_photo():
     album = [said(1, ADA, "", photo="p.jpg") | {"id": number} for number in range(3)]
-    assert len({line.created_at for line in lines(WITH_MIRA | {"messages": album})}) == 3
+    assert len({line.id for line in lines(WITH_MIRA | {"messages": album})}) == 3
 
 
 def test_an_export_that_was_cut_off_is_refused_without_quoting_it():
