@@ -13,7 +13,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import commands, compaction, delivery, idle, intake, observer, pages, prose, recovery, shapes
+from benchmarks import commands, compaction, delivery, idle, imports, intake, observer, pages, prose, recovery, shapes
 from benchmarks.figures import Figure
 from benchmarks.rig import PEERS, Rig
 from tests.support.fleet import Fleet
@@ -30,6 +30,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "scan": idle.recovery_scan,
     "preview": idle.preview,
     "lines": intake.posted_lines,
+    "import": imports.million_lines,
     "pages": pages.every_page,
     "help": commands.start_up,
     "commands": commands.every_command,

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
 from pydantic import ValidationError
@@ -52,9 +52,9 @@ def explain(error: Exception) -> str:
     return fault(error) if isinstance(error, ValidationError) else describe(error)
 
 
-def say(text: str = "") -> None:
+def say(text: str = "", file: TextIO | None = None) -> None:
     """Print a line that may hold chat text, which must not drive the terminal."""
-    print(_CONTROL.sub("\N{REPLACEMENT CHARACTER}", text), flush=True)
+    print(_CONTROL.sub("\N{REPLACEMENT CHARACTER}", text), file=file, flush=True)
 
 
 def show(value: Any, as_json: bool, as_text: Callable[[Any], object]) -> None:

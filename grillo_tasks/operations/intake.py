@@ -21,9 +21,6 @@ from grillo_tasks.store.db import Db
 from grillo_tasks.store.host_tables import DiaryEntry, HistoryLine
 from grillo_tasks.store.tables import Chat, Receipt
 
-BATCH = 5000
-"""Lines or entries that an import adds in one transaction."""
-
 Slot = tuple[str, datetime]
 """A path and a time, which no two lines share."""
 Words = tuple[str | None, str]
@@ -103,10 +100,7 @@ def _lines_from(db: Db, slots: Iterable[Slot]) -> dict[Slot, Words]:
 def add_diary(db: Db, entries: Sequence[NewDiary]) -> int:
     """Gives how many were new."""
     owners = [chat_key(entry.interface_path or diary.SHARED) for entry in entries]
-    if any(owners) and not host.of(db).own:
-        raise GrilloError(
-            "interface_path: a chat cannot own diary rows in SyntH's store, where any chat would recall them"
-        )
+    check_diary_owners(db, owners)
     chats = records.lock_all(db, filter(None, owners))
     rows = []
     for owner, entry in zip(owners, entries, strict=True):
@@ -126,6 +120,13 @@ def add_diary(db: Db, entries: Sequence[NewDiary]) -> int:
     return db.run(
         bulk.insert([DiaryEntry.interface, DiaryEntry.chat_id, DiaryEntry.created_at, DiaryEntry.content], new)
     )
+
+
+def check_diary_owners(db: Db, owners: Iterable[str]) -> None:
+    if any(owners) and not host.of(db).own:
+        raise GrilloError(
+            "interface_path: a chat cannot own diary rows in SyntH's store, where any chat would recall them"
+        )
 
 
 def _written_at(entry: NewDiary, zone: ZoneInfo) -> datetime | None:

@@ -1,8 +1,14 @@
 import json
+import os
+import threading
 from datetime import date
 from pathlib import Path
 
 import pytest
+
+from grillo_tasks.operations import imports
+from tests.operations.readers.test_sillytavern import HEADER, said
+from tests.operations.readers.test_telegram import AS_THE_BOT_SAW_IT, WITH_BOB, WITH_MIRA, account
 
 LINE = {
     "interface_path": "local/a",
@@ -47,9 +53,9 @@ def test_lines_with_one_time_are_all_kept_in_order_and_only_once(grillo):
     [
         ("diary", '{"date": "1660-01-12", "text": ', "Invalid JSON"),
         ("diary", {"text": "No date."}, "date: Field required"),
-        ("diary", DAY | {"date": "01/02/2024"}, "date: is not an ISO date"),
+        ("diary", DAY | {"date": "01/02/2024"}, "could be read two ways"),
         ("diary", DAY | {"text": "a\0b"}, "text: holds a NUL"),
-        ("diary", DAY | {"text": None}, "text: "),
+        ("diary", DAY | {"text": ["a"]}, "text: "),
         ("diary", "[]", "object"),
         ("chat", LINE | {"created_at": "2026-05-01T10:00:00"}, "created_at: Input should have timezone"),
         ("chat", LINE | {"created_at": "2999-05-01T10:00:00Z"}, "created_at: is in the future"),
@@ -72,3 +78,53 @@ def test_thousands_of_lines_with_one_time_keep_their_order(grillo):
     texts = [str(number) for number in range(12_000)]
     grillo.json("import", "chat", saved(*(LINE | {"text": text} for text in texts)))
     assert grillo.column("SELECT message_text FROM chat_history_cache ORDER BY created_at") == texts
+
+
+def history(grillo):
+    return grillo.sql("SELECT interface_path, sender_id, message_text FROM chat_history_cache ORDER BY created_at")
+
+
+def test_a_telegram_account_gives_what_json_lines_gives(grillo):
+    Path("result.json").write_text(json.dumps(account(WITH_BOB, WITH_MIRA)))
+    ran = grillo.command("import", "chat", "result.json")
+    assert ran.out == "Imported 2 of 2. Chats: telegram_bot/17.\n" and "1 of the export's 2" in ran.err
+    keys = ("interface_path", "sender_id", "text", "created_at")
+    clean = saved(*(dict(zip(keys, (*line[:3], f"{line[3]}Z"), strict=True)) for line in AS_THE_BOT_SAW_IT))
+    assert [grillo.json("import", "chat", file)["added"] for file in (clean, "result.json")] == [0, 0]
+    assert history(grillo) == [line[:3] for line in AS_THE_BOT_SAW_IT]
+
+
+def test_lines_of_one_minute_keep_their_order_and_their_repeats_whatever_the_zone(grillo):
+    turns = [("Mira", "Tea?"), ("Ada", "yes"), ("Ada", "yes"), ("Mira", "Sure?"), ("Ada", "yes")]
+    file = saved(HEADER, *(said(*turn) for turn in turns))
+    for zone, added in ("Europe/Rome", 5), ("Europe/Rome", 0), ("Asia/Tokyo", 0):
+        grillo.set(timezone=zone)
+        assert grillo.json("import", "chat", file, "--chat", "local/ada")["added"] == added
+    assert history(grillo) == [("local/ada", "self" if name == "Mira" else "user", text) for name, text in turns]
+
+
+def test_the_options_reach_the_reader_and_a_pipe_is_imported(grillo):
+    os.mkfifo("pipe")
+    threading.Thread(target=Path("pipe").write_text, args=["Sender ID;Text;Created At\nRex;Hi;3/4/2026 10:00"]).start()
+    grillo.json("import", "chat", "pipe", "--chat", "local/a", "--bot", "Rex", "--dates", "month-first")
+    assert grillo.sql("SELECT sender_id, created_at::date FROM chat_history_cache") == [("self", date(2026, 3, 4))]
+
+
+def test_a_folder_of_notes_is_imported_and_what_is_left_out_is_told(grillo):
+    Path("notes").mkdir()
+    Path("notes/2026-03-31.md").write_text("Rain."), Path("notes/Recipes.md").write_text("Soup.")
+    assert "not named for a day: 1 (first: Recipes.md)" in grillo.command("import", "diary", "notes").err
+    assert grillo.json("import", "diary", saved({"date": "31.03.2026", "text": "Rain."}))["added"] == 0
+    assert grillo.column("SELECT content FROM ai_diary") == ["Rain."]
+
+
+def test_a_fault_after_several_batches_still_refuses_the_whole_file(grillo, monkeypatch):
+    monkeypatch.setattr(imports, "BATCH_ROWS", 2)
+    ran = grillo.command("import", "chat", saved(*(LINE | {"text": text} for text in "abcde"), "{"))
+    assert "line 6: " in ran.err and ran.err.endswith("Nothing was imported") and history(grillo) == []
+
+
+def test_long_entries_make_smaller_batches(grillo, monkeypatch):
+    monkeypatch.setattr(imports, "BATCH_CHARS", 10)
+    grillo.json("import", "diary", saved(*(DAY | {"text": letter * 6} for letter in "abcde")))
+    assert grillo.column("SELECT count(*) FROM ai_diary GROUP BY xmin::text ORDER BY min(id)") == [2, 2, 1]

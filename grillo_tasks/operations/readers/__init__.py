@@ -5,7 +5,7 @@ A fault can lie at a file's very end, so a caller that must refuse a bad file wh
 
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -17,7 +17,7 @@ from grillo_tasks.operations.readers.records import Record, records
 from grillo_tasks.operations.readers.source import DateOrder, Source, UnknownFormat, Unreadable
 from grillo_tasks.settings import GrilloError
 
-__all__ = ["DateOrder", "Source", "read_chat", "read_diary"]
+__all__ = ["DateOrder", "Source", "read_chat", "read_diary", "readable_twice"]
 
 _CHAT_FORMATS = (
     "Telegram Desktop's JSON export, a SillyTavern chat, and JSON Lines, a JSON array or CSV "
@@ -61,22 +61,32 @@ def _chat_records(source: Source) -> Iterator[Record]:
 
 
 @contextmanager
+def readable_twice(source: Source) -> Iterator[None]:
+    """A pipe can be read only once, so inside this block a copy stands for it."""
+    pipe = source.path
+    if not pipe.is_fifo():
+        yield
+        return
+    with NamedTemporaryFile() as copy, pipe.open("rb") as piped:
+        shutil.copyfileobj(piped, copy)
+        copy.flush()
+        source.path, source.name = Path(copy.name), str(pipe)
+        try:
+            yield
+        finally:
+            source.path = pipe
+
+
+@contextmanager
 def _reading(source: Source, formats: str) -> Iterator[None]:
-    named = source.path
+    name = source.name or source.path
     try:
-        with ExitStack() as stack:
-            if named.is_fifo():  # A pipe can be read only once.
-                copy = stack.enter_context(NamedTemporaryFile())
-                shutil.copyfileobj(stack.enter_context(named.open("rb")), copy)
-                copy.flush()
-                source.path = Path(copy.name)
+        with readable_twice(source):
             yield
     except UnknownFormat:
-        raise GrilloError(f"{named}: not a format that Grillo reads. It reads {formats}, in UTF-8") from None
+        raise GrilloError(f"{name}: not a format that Grillo reads. It reads {formats}, in UTF-8") from None
     except (Unreadable, ValidationError) as error:
         cause = fault(error) if isinstance(error, ValidationError) else error
-        raise GrilloError(f"{named}{', ' * bool(source.place)}{source.place}: {cause}") from None
+        raise GrilloError(f"{name}{', ' * bool(source.place)}{source.place}: {cause}") from None
     except OSError as error:
-        raise GrilloError(f"{error.filename or named}: {error.strerror}") from None
-    finally:
-        source.path = named
+        raise GrilloError(f"{error.filename or name}: {error.strerror}") from None

@@ -53,7 +53,7 @@ class Dates:
         first, separator, second, year = found.groups()
         if len(year) == 2:
             if not self._source.order:
-                raise _two_ways(found[0], "its year has two digits")
+                raise _two_ways(found[0])
             year = str(datetime.strptime(year, "%y").replace(tzinfo=UTC).year)
         # Everyone who writes dots puts the day first.
         order = self._source.order or (DateOrder.DAY_FIRST if separator == "." else _order_of(found))
@@ -70,7 +70,7 @@ class Dates:
                 if found and found[2] != "." and len(found[4]) == 4 and (order := _order_of(found)):
                     orders.add(order)
         if len(orders) != 1:
-            raise _two_ways(written, "its day or its month may come first")
+            raise _two_ways(written)
         self._source.remark(f"Dates such as {written} were read {min(orders)}, as the other dates are written.")
         return min(orders)
 
@@ -79,10 +79,10 @@ def _order_of(found: re.Match[str]) -> DateOrder | None:
     return DateOrder.DAY_FIRST if int(found[1]) > 12 else DateOrder.MONTH_FIRST if int(found[3]) > 12 else None
 
 
-def _two_ways(written: str, why: str) -> Unreadable:
+def _two_ways(written: str) -> Unreadable:
     return Unreadable(
-        f"{written} is ambiguous, and could be read two ways: {why}. "
-        "Give --dates day-first or --dates month-first, or write dates as 2026-03-31"
+        f"{written} is ambiguous: it could be read two ways. "
+        "Give --dates day-first or --dates month-first, or write it as 2026-03-31"
     )
 
 

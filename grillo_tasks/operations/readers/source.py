@@ -45,6 +45,8 @@ class Source:
     progress: Callable[[int, int], object] = lambda done, total: None
     """Called with the bytes, or the notes of a folder, read so far and in all."""
 
+    name: str = field(default="", init=False)
+    """What to call the file, if not its path."""
     place: str = field(default="", init=False)
     """Where the reading is, such as "line 3". Empty while a fault would be the whole file's."""
     _remarks: dict[str, None] = field(default_factory=dict, init=False)
