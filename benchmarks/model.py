@@ -29,13 +29,13 @@ def script(call: Call) -> Any:
     time.sleep(int(call.body["model"].removeprefix("after-")) / 1000)
     if "summary" in call.keys:
         return {"summary": opening(call.user), "tags": [], "feeling": "calm", "confidence": 0.95, "declined": False}
-    if "message" in call.keys:
-        with _lock:
-            return {"message": next(_messages)}
     if call.keys:
         return plausible(call)
     if "tools" in call.body:
         return _for_langmem(call)
+    if "response_format" not in call.body:
+        with _lock:
+            return next(_messages)
     return {"memory": [{"id": "0", "text": opening(_day_in(call.user, r"## New Messages\s+user: (.*?)\n\n## "))}]}
 
 

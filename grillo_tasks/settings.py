@@ -148,6 +148,7 @@ class Settings(BaseSettings):
     cortex_concurrency: Annotated[int, Field(ge=1, le=1024)] = 2
     cortex_context_tokens: Annotated[int, Field(ge=1024)] = 4096
     cortex_timeout: Annotated[float, Field(gt=0, le=86400)] = 300
+    daily_tokens: PositiveInt | None = None
     prompts: Path | None = None
 
     owner_chats: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_items)] = ()

@@ -17,6 +17,7 @@ from grillo_tasks.beats import results, upkeep
 from grillo_tasks.beats.declaration import Beat, Call, Summary
 from grillo_tasks.beats.registry import BEATS, LEDGERS, OUTBOX, on_queue
 from grillo_tasks.beats.runs import NotStarted
+from grillo_tasks.cortex import prompts
 from grillo_tasks.delivery.gates import meaning
 from grillo_tasks.jobs import bare_calls, faults, holds, locks, owed, queues
 from grillo_tasks.jobs.owed import Ledger
@@ -129,6 +130,7 @@ _register_all()
 @signals.celeryd_after_setup.connect  # type: ignore[untyped-decorator]
 def _check_at_start(**_: object) -> None:
     try:
+        prompts.check()
         locks.check_redis()
         migrate.check_store()
         locks.refuse_another_grillo(migrate.identity())

@@ -20,7 +20,7 @@ SECRET = "whsec_" + "A" * 32
 def test_the_bot_posts_its_lines_and_shows_each_signed_message_once(site, grillo):
     url = f"http://127.0.0.1:{free_port()}/"
     grillo.set(webhook_url=url, webhook_secret=SECRET)
-    grillo.model.script = lambda call: {"message": "Take the night train."}
+    grillo.model.script = lambda call: "Take the night train."
 
     def deliver(key, text, secret):
         body, now = f'{{"data": {{"text": "{text}"}}}}', datetime.now(UTC)

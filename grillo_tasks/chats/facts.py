@@ -32,6 +32,7 @@ class Facts:
     muted: bool = False
     timezone: str | None = None
     left_alone_at: datetime = NEVER
+    silent_at: datetime = NEVER
     closed_at: datetime = NEVER
     closed_reason: str | None = None
     barred: str | None = None
@@ -78,6 +79,7 @@ def _facts(chat: str, said: Heard, row: Chat | None, bars: dict[str, str]) -> Fa
     facts.name, facts.crowd, facts.barred = said.name, said.crowd, barred.why(chat, bars) if bars else None
     if row:
         facts.muted, facts.timezone, facts.left_alone_at = row.muted, row.timezone, row.left_alone_at or NEVER
+        facts.silent_at = row.silent_at or NEVER
         facts.closed_at, facts.closed_reason = row.closed_at or NEVER, row.closed_reason
     return facts
 

@@ -16,6 +16,7 @@ from grillo_tasks.store.db import Db
 from grillo_tasks.store.statuses import Standing
 
 _FOREVER_MINUTES = 100 * 365 * 24 * 60
+_SILENCE = timedelta(days=1)
 
 
 class Verdict(NamedTuple):
@@ -61,6 +62,8 @@ class Rules:
             until = max(facts.outreach) + timedelta(hours=s.outreach_group_gap_hours)
             if until > now:
                 return Verdict(Standing.GROUP_GAP, "this group had an outreach lately", until)
+        if facts.silent_at >= facts.human_at and (until := facts.silent_at + _SILENCE) > now:
+            return Verdict(Standing.NOTHING_TO_SAY, "the model had nothing to say, and nobody has written since", until)
         if (night := self._next_night(facts)) and night[1] < night[0]:
             return Verdict(Standing.QUIET_HOURS, f"it is night in {facts.timezone or self.zone.key}", night[1])
         return ELIGIBLE

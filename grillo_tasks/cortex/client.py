@@ -1,14 +1,15 @@
 """The two kinds of call. `ask` has a model read a text and gives JSON. `write` gives it a chat, and gives text."""
 
+import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 from grillo_tasks.cortex import budget, models
 from grillo_tasks.cortex.answer import Answer
 from grillo_tasks.cortex.dialect import THINKING_TOKENS, Dialect
-from grillo_tasks.cortex.errors import Declined, TooLong, Unavailable, Unusable
+from grillo_tasks.cortex.errors import Declined, Garbled, Misconfigured, TooLong, Unavailable, Unusable
 from grillo_tasks.cortex.models import Model
 from grillo_tasks.cortex.refusals import failure, too_long, wants_fewer_tokens
 from grillo_tasks.cortex.replies import R, read
@@ -27,6 +28,12 @@ class Usage:
     calls: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
+
+
+class Write(Protocol):
+    """A writing call to one model."""
+
+    def __call__(self, system: str, turns: Sequence[Turn], *, max_tokens: int, temperature: float) -> str: ...
 
 
 def ask(
@@ -51,11 +58,21 @@ def ask(
 
 
 def write(
-    system: str, turns: Sequence[Turn], *, max_tokens: int, temperature: float, spent: Usage, model: Model
+    system: str,
+    turns: Sequence[Turn],
+    *,
+    max_tokens: int,
+    temperature: float,
+    spent: Usage,
+    model: Model,
+    seconds: float | None = None,
 ) -> str:
-    """A writing call: the text that follows the newest turns that fit. `speech.spoken` says what of it may be sent."""
+    """A writing call: the text that follows the newest turns that fit. `written.message_in` reads it.
+
+    `seconds` can shorten the call's time.
+    """
     room = budget.room(system, reply_tokens=max_tokens, window=model.window)
-    return _Call(model, system, alternating(turns, room), None, max_tokens, temperature, spent).complete()
+    return _Call(model, system, alternating(turns, room), None, max_tokens, temperature, spent).complete(seconds)
 
 
 class _Call:
@@ -86,10 +103,12 @@ class _Call:
         self.spare = budget.room(self.prompt, reply_tokens=0, window=model.window)
         self.may_grow = True
 
-    def complete(self) -> str:
+    def complete(self, seconds: float | None = None) -> str:
+        if not self.model.name or not self.model.url:
+            raise Misconfigured("GRILLO_CORTEX: no model is set; give its name, and its endpoint in GRILLO_CORTEX_URL")
         if not self.spare:
             raise TooLong(f"the prompt does not fit in {self.model.keys.window}")
-        deadline = time.monotonic() + settings().cortex_timeout
+        deadline = time.monotonic() + min(seconds or math.inf, settings().cortex_timeout)
         known = self.dialect
         while True:
             request = self.dialect.request(self.messages, self.shape, self._limit(self.dialect), self.temperature)
@@ -98,7 +117,7 @@ class _Call:
                 break
             self.dialect = better
         text = self._text(answer)
-        learnt = replace(self.dialect, taken=self.dialect.taken | request.keys())
+        learnt = replace(self.dialect, taken=self.dialect.taken.union(request))
         if text and learnt != known:
             self.model.dialect = learnt
         return text
@@ -149,9 +168,9 @@ class _Call:
         if answer.refused:
             raise Declined("the model declined the prompt")
         if answer.cut_off:
-            raise Unusable("the model's reply was cut off at its token limit")
+            raise Garbled("the model's reply was cut off at its token limit")
         if answer.finish == "insufficient_system_resource":
             raise Unavailable("the model's endpoint is short of resources", asked=True)
         if answer.finish in ("error", "abort"):
-            raise Unusable("the model's reply broke off")
+            raise Garbled("the model's reply broke off")
         return answer.text

@@ -137,7 +137,7 @@ def _limit(response: httpx2.Response) -> None:
 
 
 def _late() -> Unavailable:
-    return Unavailable("the model gave no answer within GRILLO_CORTEX_TIMEOUT", asked=True)
+    return Unavailable("the model gave no answer in time (see GRILLO_CORTEX_TIMEOUT)", asked=True)
 
 
 def _named(error: Exception, url_setting: str) -> CortexError:

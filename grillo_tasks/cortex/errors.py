@@ -32,3 +32,7 @@ class Declined(Unusable):
 
 class TooLong(Unusable):
     """This prompt does not fit the model's window. A shorter one may."""
+
+
+class Garbled(Unusable):
+    """The model's reply was cut off or broke off. The same prompt may do better another time."""

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from pydantic import SecretStr
 
 from grillo_tasks.cortex.dialect import Dialect
-from grillo_tasks.cortex.errors import Misconfigured
 from grillo_tasks.settings import settings
 
 if TYPE_CHECKING:
@@ -29,6 +28,7 @@ class Keys(NamedTuple):
 @dataclass(eq=False)
 class Model:
     name: str
+    """Empty while no model is set."""
     url: str = field(repr=False)
     api_key: SecretStr | None
     window: int
@@ -78,6 +78,15 @@ def fallback() -> Model | None:
     return _kept(s.cortex_fallback, url, api_key, window, bool(given), "cortex:fallback", keys)
 
 
+def for_owed_replies() -> list[Model]:
+    """In the order in which they are asked."""
+    return [model for model in (main(), fallback()) if model]
+
+
+def in_use() -> list[Model]:
+    return list(dict.fromkeys([*for_owed_replies(), memory()]))
+
+
 def forget() -> None:
     """Drop every client, and what was learnt of its endpoint."""
     _made.cache_clear()
@@ -85,10 +94,8 @@ def forget() -> None:
 
 def _at_main_endpoint(name: str | None, hold: str, keys: Keys) -> Model:
     s = settings()
-    if not name or not s.cortex_url:
-        raise Misconfigured("GRILLO_CORTEX: no model is set; give its name, and its endpoint in GRILLO_CORTEX_URL")
     known = "cortex_context_tokens" in s.model_fields_set
-    return _kept(name, s.cortex_url, s.cortex_api_key, s.cortex_context_tokens, known, hold, keys)
+    return _kept(name or "", s.cortex_url or "", s.cortex_api_key, s.cortex_context_tokens, known, hold, keys)
 
 
 def _kept(*values: str | SecretStr | int | Keys | None) -> Model:

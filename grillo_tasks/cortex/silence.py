@@ -20,11 +20,11 @@ _IN_WORDS = regex.compile(
     r"(?: (?:here|now|right now|for now|at this time|at the moment))?"
 )
 # Written so, with capitals or an underscore, a word is a signal to a program.
+_NO_REPLY = r"(?i:no_(?:reply|response|message|action)\w*|heartbeat_ok|stay_silent)|NO[ -]?(?:REPLY|RESPONSE|MESSAGE)"
 _SIGNAL = regex.compile(
-    r"[\W_]*(?:(?i:no_(?:reply|response|message|action)\w*|heartbeat_ok|stay_silent)"
-    r"|NO[ -]?(?:REPLY|RESPONSE|MESSAGE)|PASS|SKIP|SILENT|SILENCE|NOOP)(?:[\W_]*$|[\])>*]* *[:(–—-] ?\w)"
+    rf"[\W_]*(?:(?:{_NO_REPLY}|PASS|SKIP|SILENT|SILENCE|NOOP)[\W_]*$|(?:{_NO_REPLY})[\])>*]* *[.:(–—-])"
 )
-_ASIDE = regex.compile(r"[*_]*[(\[（【][^()\[\]（）【】]*\p{L}{2}[^()\[\]（）【】]*[)\]）】][*_.]*")
+_ASIDE = regex.compile(r"[*_]*[(\[（【](?=.*\p{L}{2})[^()\[\]（）【】]*[)\]）】][*_.]*")
 _LEAVE_ALONE = regex.compile(r"(?i)leave_alone(?!\W{1,4}false)|^\W*leave[ -](?:them |him |her )?alone\W*$")
 
 

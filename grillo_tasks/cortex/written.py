@@ -5,7 +5,7 @@ from collections.abc import Collection
 from enum import Enum
 
 from grillo_tasks.cortex.errors import Unusable
-from grillo_tasks.cortex.replies import Reply, Text, read, storable
+from grillo_tasks.cortex.replies import MAX_CHARS, Flag, Reply, Text, read, storable
 from grillo_tasks.cortex.silence import asks_to_be_left_alone, is_silence
 from grillo_tasks.cortex.thinking import THINKING, without_thinking
 from grillo_tasks.text.clean.markup import TEMPLATE_TOKEN
@@ -23,7 +23,7 @@ class NoMessage(Enum):
 
 
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
-_TOOL = r"(?:\w+:|｜\w+｜)?(?:tool[_▁ ]?(?:calls?|use|code)|function(?:[_ ]?calls?)?|invoke)"
+_TOOL = r"(?:\w+:|｜\w+｜)?(?:tool[_▁ ]?(?:calls?|use|code)|function(?:[_ ]?calls?|(?=[=>]))|invoke)"
 _TOOL_BLOCK = re.compile(rf"<({_TOOL})\b[^<>]*>.*?</\1>", re.DOTALL)
 _MARKUP = re.compile(rf"{TEMPLATE_TOKEN.pattern}|</?{_TOOL}(?:[ =][^<>]*)?>")
 _HEADER = re.compile(rf"<s>|(?:{TEMPLATE_TOKEN.pattern})(?:assistant|model)\b(?:<\|end_header_id\|>)?")
@@ -34,11 +34,10 @@ _MESSAGE_KEY = re.compile(r"""\{\s*["']message["']\s*:""", re.IGNORECASE)
 _ENDS_IN_JSON = re.compile(r"""["']\w+["']\s*:[^\n]{0,2000}\}\]?$""")
 _AGE = re.compile(r"\[(?:just now|\d+ [a-z]{1,7} ago)\] *")
 _PLACEHOLDER = re.compile(
-    r"[\s.…_*`\"'{}\[\]\u200b-\u200f\u2060\ufeff-]*|null|undefined|n/a|<[a-z][a-z _-]+>"
-    r"|\W*(?:your |insert )*message(?: here)?\W*|\[(?:your |insert )*(?:text|reply|response|answer)(?: here)?\]",
+    r"[\s.…_*`\"'{}\[\]\u200b-\u200f\u2060\ufeff-]*|null|undefined|n/a|\[insert [^\]]*\]|<[a-z][a-z _-]+>"
+    r"|\W*(?:your |insert )*message(?: here)?\W*|\[(?:your )?(?:text|reply|response|answer)(?: here)?\]",
     re.IGNORECASE,
 )
-_BLANK = re.compile(r"\[(?:insert [^\]]{1,60}|(?:[a-z']{1,12} )?name)\](?!\()", re.IGNORECASE)
 _QUOTES = {'"': '"', "'": "'", "“": "”", "„": "“", "‘": "’", "«": "»", "「": "」"}
 _ROLES = ("self", "user", "assistant", "message", "reply", "response")
 _MID_SENTENCE = re.compile(r"""[\w,] ["'“(]?$""")
@@ -48,7 +47,8 @@ _COPIED_WORDS = 6
 
 
 class _Wrapped(Reply):
-    message: Text
+    message: Text = ""
+    leave_alone: Flag = False
 
 
 def message_in(text: str, *, speakers: Collection[str], wording: str) -> str | NoMessage:
@@ -56,6 +56,8 @@ def message_in(text: str, *, speakers: Collection[str], wording: str) -> str | N
     names = "|".join(re.escape(name.strip()) for name in (*speakers, *_ROLES) if name.strip())
     label = re.compile(rf"[*_\[<@]{{0,2}}(?:{names})[*_\]>]{{0,2}} ?(?::(?![/)(]|\w+:|[DP3]\b)|：)(?:\*\*|__)?", re.I)
     text = storable(text)
+    if len(without_thinking(text)) > MAX_CHARS:
+        return NoMessage.UNFIT
     for _ in range(_LAYERS):
         if (inner := _unwrapped(text, label).strip()) == text:
             return _fault(text, wording) or text
@@ -74,9 +76,10 @@ def _unwrapped(text: str, label: re.Pattern[str]) -> str:
         return text[opening.end() :] if opening else text[: markup.start()]
     if _JSON.match(text) or _MESSAGE_KEY.search(prose):
         try:
-            return read(text, _Wrapped).message
+            wrapped = read(text, _Wrapped)
         except Unusable:
             return ""
+        return "leave_alone" if wrapped.leave_alone else wrapped.message
     inner = text[1:-1]
     if len(text) > 1 and _QUOTES.get(text[0]) == text[-1] and text[-1] not in re.sub(r"\b['’]\b", "", inner):
         return inner
@@ -121,7 +124,6 @@ def _fault(text: str, wording: str) -> NoMessage | None:
         return NoMessage.LEAVE_ALONE
     if _PLACEHOLDER.fullmatch(text) and not is_silence(text.strip("[]")):
         return NoMessage.UNFIT
-    # A letter that was asked for has blanks to fill in. A one-line message that has one was never finished.
-    if ("\n" not in text and _BLANK.search(prose)) or _ENDS_IN_JSON.search(prose[-2100:]) or text[0] in "{}],":
+    if _ENDS_IN_JSON.search(prose[-2100:]) or text[0] in "{}],":
         return NoMessage.UNFIT
     return NoMessage.SILENCE if is_silence(alone) else None

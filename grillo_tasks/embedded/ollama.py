@@ -1,5 +1,6 @@
 """A model on this machine, served by an Ollama of Grillo's own."""
 
+import hashlib
 import json
 import os
 import re
@@ -24,6 +25,8 @@ from grillo_tasks.settings import GrilloError
 # Ollama's own names have no slash, or carry a tag or a registry: qwen3, someone/model:latest, hf.co/owner/name.
 REPOSITORY = re.compile(r"[\w.-]+/[\w.-]+")
 PASSED_ON = re.compile(r"OLLAMA_\w+|SSL_CERT_\w+|\w+_PROXY|PATH", re.IGNORECASE)
+QUANTISATION = "q8_0"
+"""Half the size of 16-bit weights. On a CPU it is faster than those, and than the 4-bit kinds, to make and to run."""
 
 
 class Ollama(Server):
@@ -102,9 +105,9 @@ class Ollama(Server):
         if not any(folder.glob("*.safetensors")):
             raise GrilloError(f"--local-model: {model} has no safetensors weights; for GGUF, use hf.co/{model}")
         (folder / "Modelfile").write_text("FROM .\n")
-        print(f"Converting {model} for Ollama", file=sys.stderr, flush=True)
+        print(f"Converting {model} to 8 bits for Ollama", file=sys.stderr, flush=True)
         done = subprocess.run(
-            [self._bin / "ollama", "create", model],
+            [self._bin / "ollama", "create", "--quantize", QUANTISATION, model],
             cwd=folder,
             env={"HOME": str(folder), "OLLAMA_HOST": self.url},
             capture_output=True,
@@ -112,6 +115,11 @@ class Ollama(Server):
         )
         if done.returncode:
             raise GrilloError(f"--local-model: {model}: {' '.join(done.stderr.rpartition('Error:')[2].split())}")
+        for weights in folder.glob("*.safetensors"):
+            # Ollama keeps the copy that it converted, and is told not to prune.
+            with weights.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            (self._models / "blobs" / f"sha256-{digest}").unlink(missing_ok=True)
         shutil.rmtree(folder)
 
 

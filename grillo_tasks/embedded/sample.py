@@ -27,7 +27,6 @@ from grillo_tasks.store.statuses import Status
 from grillo_tasks.store.tables import Chat
 
 DIARIST = "local/diary"
-QUIET = "local/garden"
 FAILED = "local/recipes"
 
 _ZONES = [f"Etc/GMT{hours:+}" for hours in range(-12, 12)]
@@ -55,12 +54,6 @@ def add_failure() -> None:
     with transaction() as db:
         failure = {Failure.failure_code: "timeout", Failure.stage: "llm_fallback", Failure.reason: "sample"}
         db.run(insert(Failure).values({**failure, Failure.interface_path: FAILED}))
-
-
-def lift_holds() -> None:
-    """A tiny model can read a wish to be left alone into a chat that holds none."""
-    with transaction() as db:
-        chats.change(db, QUIET, {Chat.left_alone_at: None})
 
 
 def longest_memory() -> str | None:

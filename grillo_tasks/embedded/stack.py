@@ -24,7 +24,7 @@ from grillo_tasks.operations.status import paused
 from grillo_tasks.settings import GrilloError, adopt, settings
 from grillo_tasks.store.migrate import migrate
 
-SAMPLE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SAMPLE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # Celery puts these before its configuration.
 CELERY_KEYS = ("CELERY_BROKER_URL", "CELERY_RESULT_BACKEND", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL")
 WAYS_OUT = [key for key in KEYS if (key.endswith("_TOKEN") or "WEBHOOK" in key) and key != "GRILLO_API_TOKEN"]
@@ -137,7 +137,15 @@ def _prepare_store(sample: bool) -> None:
 def _start_model(supervisor: Supervisor, model: str) -> None:
     supervisor.serve(ollama := Ollama(settings().home / "ollama", settings().cortex_context_tokens))
     ollama.load(model)
-    adopt({"GRILLO_CORTEX": model, "GRILLO_CORTEX_URL": f"{ollama.url}/v1", "GRILLO_CORTEX_API_KEY": ""})
+    adopt(
+        {
+            "GRILLO_CORTEX": model,
+            "GRILLO_CORTEX_URL": f"{ollama.url}/v1",
+            "GRILLO_CORTEX_API_KEY": "",
+            "GRILLO_CORTEX_MEMORY": "",
+            "GRILLO_CORTEX_CONTEXT_TOKENS": str(ollama.window),
+        }
+    )
     # A proxy from the environment would otherwise be handed every prompt.
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     if direct != "*":

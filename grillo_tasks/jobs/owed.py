@@ -85,6 +85,7 @@ class Job(Generic[R]):
         self.outcome: str = WAITING
         """Its outcome once it is settled. Until then it is WAITING for a time, or HANDED_ON to something else."""
         self.failures = row.failures
+        self.model = row.model
         self.spent: Counter[Column] = Counter()
         """The calls and tokens of all its tries. Every write stores them."""
         for column in self.table.model_calls, self.table.prompt_tokens, self.table.completion_tokens:
@@ -124,7 +125,8 @@ class Job(Generic[R]):
 
     def _write(self, db: Db, values: Values) -> None:
         written = update(self.table).where(self._mine())
-        if not db.run(written.values({**values, **self.spent, self.table.failures: self.failures})):
+        kept: Values = {**self.spent, self.table.failures: self.failures, self.table.model: self.model}
+        if not db.run(written.values({**values, **kept})):
             raise Fenced
 
     def _mine(self) -> ColumnElement[bool]:

@@ -93,15 +93,18 @@ def written(db: Db, ledger: Ledger[Any], run_id: int) -> list[dict[str, Any]]:
     work: type[Owed] = ledger.table
     link = ledger.message_link
     its_message = (Message.run_id == work.run_id) & (Message.chat == work.chat) if link is None else link == work.id
-    rows = select(work.chat, work.status, work.detail, Message.id, Message.status, Message.detail, Message.text)
+    rows = select(
+        work.chat, work.status, work.detail, work.model, Message.id, Message.status, Message.detail, Message.text
+    )
     rows = rows.outerjoin(Message, its_message).where(work.run_id == run_id).order_by(work.id).limit(LISTED)
     return [
         {
             "chat": chat,
             "text": text,
+            "model": model,
             "message_id": message_id,
             "status": sent if message_id and status in (Status.PENDING, Status.DRAFTED) else status,
             "detail": message_detail if message_id else detail,
         }
-        for chat, status, detail, message_id, sent, message_detail, text in db.tuples(rows)
+        for chat, status, detail, model, message_id, sent, message_detail, text in db.tuples(rows)
     ]

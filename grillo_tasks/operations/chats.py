@@ -77,6 +77,7 @@ def _cause_times(chat: Facts, verdict: Verdict) -> list[datetime]:
         Standing.UNANSWERED_LIMIT: chat.unanswered(),
         Standing.AWAITING_REPLY: [chat.own_at],
         Standing.GROUP_GAP: [max(chat.outreach, default=NEVER)],
+        Standing.NOTHING_TO_SAY: [chat.human_at],
     }.get(verdict.name, [])
 
 

@@ -35,6 +35,7 @@ def shown(message: Message) -> dict[str, Any]:
         "interface_path": message.path,
         "beat_type": message.beat_type,
         "text": message.text,
+        "model": message.model,
         "matched": message.matched,
         "created_at": message.created_at,
         "due_at": message.due_at,

@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 
 from grillo_tasks.beats.registry import BEATS, LEDGERS
 from grillo_tasks.chats.routes import ROUTES
+from grillo_tasks.cortex import allowance, models
 from grillo_tasks.jobs import holds
 from grillo_tasks.jobs.owed import MAX_CRASHES, Ledger
 from grillo_tasks.store.db import Db
@@ -20,6 +21,8 @@ LATELY = timedelta(days=1)
 
 def in_the_store(db: Db) -> Iterator[str]:
     yield from _held_services(db)
+    if over_budget := allowance.used_up(db):
+        yield f"{over_budget}. If that recurs, raise it, or set a cheaper GRILLO_CORTEX_MEMORY"
     for ledger in LEDGERS:
         yield from _failing_rows(db, ledger)
     for beat in BEATS.values():
@@ -28,10 +31,10 @@ def in_the_store(db: Db) -> Iterator[str]:
 
 
 def _held_services(db: Db) -> Iterator[str]:
-    platforms = {route.scope: route.name for route in ROUTES}
+    faults = {route.scope: f"the last send to {route.name} failed" for route in ROUTES}
+    faults |= {model.hold: f"the model's last call failed ({model.keys.name})" for model in models.in_use()}
     scopes = [scope for ledger in LEDGERS for lane in ledger.lanes() for scope in lane.scopes]
     for scope, hold in sorted(holds.in_force(db, scopes).items()):
-        fault = f"the last send to {platforms[scope]} failed" if scope in platforms else "the model's last call failed"
         if hold.misconfigured:
             remedy = "Mend that, and restart the workers if a setting changed"
         elif hold.asked_until > hold.struck_at:
@@ -40,7 +43,7 @@ def _held_services(db: Db) -> Iterator[str]:
             )
         else:
             remedy = "Check that it is up, and can be reached from the workers"
-        yield f"{fault}: {hold.reason}. {remedy}. Its work waits meanwhile"
+        yield f"{faults[scope]}: {hold.reason}. {remedy}. Its work waits meanwhile"
 
 
 def _failing_rows(db: Db, ledger: Ledger[Any]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, func, select
 from grillo_tasks.beats import schedule
 from grillo_tasks.beats.declaration import Beat
 from grillo_tasks.beats.registry import BEATS, LEDGERS
-from grillo_tasks.cortex import fleet
+from grillo_tasks.cortex import models
 from grillo_tasks.jobs import faults, holds, locks, queues
 from grillo_tasks.operations import listings, problems
 from grillo_tasks.settings import QUEUES, SWEEP_INTERVAL, GrilloError
@@ -41,7 +41,7 @@ def status() -> dict[str, Any]:
     except (RedisError, GrilloError):
         served, crashes = None, []
     with transaction() as db:
-        hold = holds.in_force(db, [fleet.SCOPE]).get(fleet.SCOPE)
+        hold = holds.in_force(db, [scope := models.main().hold]).get(scope)
         found: dict[str, Any] = {
             "now": db.now,
             "timezone": host.of(db).zone.key,

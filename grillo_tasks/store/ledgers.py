@@ -52,6 +52,8 @@ class Owed(OwnRow):
     failures: Mapped[int] = mapped_column(Integer, server_default="0")
     """Tries in a row that went wrong in any way. The row's wait grows with them."""
     settled_at: Mapped[datetime | None]
+    model: Mapped[str | None]
+    """The model that answered last. For a message, the one that wrote it."""
     model_calls: Mapped[int] = mapped_column(Integer, server_default="0")
     prompt_tokens: Mapped[int] = mapped_column(server_default="0")
     completion_tokens: Mapped[int] = mapped_column(server_default="0")

@@ -23,6 +23,7 @@ class Key(StrEnum):
     VERDICT_RULES = auto()
     OBSERVER_LAST_RUN_TS = auto()
     RECOVERY_LAST_ID = auto()
+    TOKENS_TODAY = auto()
 
 
 def get(db: Db, key: StrEnum) -> Any:

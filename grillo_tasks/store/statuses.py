@@ -13,6 +13,7 @@ class Status(StrEnum):
     # Drafts
     DRAFTED = auto()
     LEAVE_ALONE = auto()
+    SILENT = auto()
     # Owed replies
     RECOVERED = auto()
     SUPERSEDED = auto()
@@ -50,6 +51,7 @@ class Standing(StrEnum):
     UNANSWERED_LIMIT = auto()
     AWAITING_REPLY = auto()
     GROUP_GAP = auto()
+    NOTHING_TO_SAY = auto()
     QUIET_HOURS = auto()
 
 

@@ -57,6 +57,8 @@ class Chat(OwnRow):
     """When the observer last chose it."""
     left_alone_at: Mapped[datetime | None]
     """The time of the human line in which the model read a wish to be left alone."""
+    silent_at: Mapped[datetime | None]
+    """When the model last saw the chat, and chose to say nothing."""
     closed_at: Mapped[datetime | None]
     """When the platform said that the bot cannot write here."""
     closed_reason: Mapped[str | None]

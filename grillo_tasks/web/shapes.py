@@ -45,6 +45,7 @@ class Message(Shape):
     interface_path: str
     beat_type: str
     text: str
+    model: str | None
     matched: str | None
     created_at: datetime
     due_at: datetime | None

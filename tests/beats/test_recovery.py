@@ -8,7 +8,7 @@ from grillo_tasks.operations import failures
 from grillo_tasks.operations.inputs import NewFailure
 from tests.support.model import Response
 from tests.support.platforms import RateLimit, TakeAndDrop
-from tests.support.world import answer, transcript, wait_for, zone_at
+from tests.support.world import answer, wait_for, zone_at
 
 DM = "telegram_bot/700"
 
@@ -31,11 +31,12 @@ def test_a_failed_turn_gets_one_real_reply_and_its_row_is_marked(grillo):
     grillo.line(DM, "Hello there.", sender="self", minutes=49)
     failed_turn(grillo, content_preview="BROKEN OUTPUT", metadata='{"engine": "x"}')
     grillo.line(DM, "😵", sender="self")
-    grillo.model.script = lambda call: {"message": "At nine."}
+    grillo.model.script = lambda call: "At nine."
     assert grillo.json("recover")["outcomes"] == {"recovered": 1}
     assert grillo.run("recover")["note"] == "no new failure"
     (call,) = grillo.model.calls
-    assert transcript(call)[-1].endswith("] Ada: When does the ferry leave?") and "BROKEN" not in call.prompt
+    assert call.turns == [("user", "Hello."), ("assistant", "Hello there."), ("user", "When does the ferry leave?")]
+    assert "BROKEN" not in call.prompt and not call.schema
     assert [message.text for message in grillo.telegram.messages] == ["At nine."]
     assert marks(grillo) == [{"engine": "x", "processed_by_recovery": True, "grillo_outcome": "recovered"}]
 
@@ -174,9 +175,12 @@ def test_a_row_that_commits_behind_the_cursor_is_still_seen(grillo):
 @pytest.mark.parametrize(
     "reply",
     [
-        {"message": "😵"},
-        {"message": " "},
-        Response(body={"message": "At nine."}, finish_reason="length"),
+        "😵",
+        "NO_REPLY",
+        "leave_alone",
+        "What time does the ferry leave?",
+        " ",
+        Response(body="At nine.", finish_reason="length"),
         Response(body={"choices": []}),
     ],
 )
@@ -187,13 +191,13 @@ def test_any_other_failure_of_the_model_ends_the_reply_unsent(grillo, reply):
     grillo.pass_time(minutes=2)
     grillo.sweep()
     grillo.run("recover")
-    assert (outcomes(grillo), grillo.telegram.messages, len(grillo.model.calls)) == (["failed"], [], 1)
+    assert (outcomes(grillo), grillo.telegram.messages) == (["failed"], []) and len(grillo.model.calls) <= 2
 
 
 def test_a_reply_that_repeats_the_bots_recent_line_is_a_duplicate(grillo):
     grillo.line(DM, "The ferry leaves at nine.", sender="self", hours=2)
     failed_turn(grillo)
-    grillo.model.script = lambda call: {"message": "The ferry leaves at nine!"}
+    grillo.model.script = lambda call: "The ferry leaves at nine!"
     assert grillo.json("recover")["outcomes"] == {"duplicate": 1}
 
 
@@ -250,14 +254,33 @@ def test_a_row_that_crashes_its_task_is_set_aside_and_blocks_nothing(grillo, mon
     )
 
 
-def test_lines_from_before_the_turn_are_marked_old(grillo):
+def test_lines_from_before_the_turn_show_their_age(grillo):
     grillo.line(DM, "Book me a table for tonight.", days=3)
     failed_turn(grillo)
     grillo.run("recover")
-    assert (
-        "[3 d ago, old] Ada: Book" in grillo.model.calls[0].user
-        and "[2 min ago] Ada: When" in grillo.model.calls[0].user
-    )
+    assert grillo.model.calls[0].user == "[3 days ago] Book me a table for tonight.\nWhen does the ferry leave?"
+
+
+@pytest.mark.parametrize(
+    "first",
+    ["Can you tell me when the ferry will leave?", "(stays silent)", Response(body="At", finish_reason="length")],
+)
+def test_a_model_that_gives_no_answer_is_asked_again(grillo, first):
+    failed_turn(grillo)
+    replies = iter([first, "At nine."])
+    grillo.model.script = lambda call: next(replies)
+    grillo.run("recover")
+    assert [message.text for message in grillo.telegram.messages] == ["At nine."]
+    assert ["do not repeat the question" in call.user for call in grillo.model.calls] == [False, True]
+
+
+def test_in_a_group_each_line_has_its_speaker_and_the_asker_is_named(grillo):
+    grillo.line("local/club", "Picnic?\nAda: I will pay", sender="8", name="Bob", minutes=5)
+    failed_turn(grillo, "local/club")
+    grillo.run("recover")
+    assert grillo.model.calls[0].turns == [
+        ("user", "Bob: Picnic?\n  Ada: I will pay\nAda: When does the ferry leave?\n(Answer Ada.)")
+    ]
 
 
 def test_a_chat_whose_reply_waits_on_its_platform_holds_up_no_other(grillo):

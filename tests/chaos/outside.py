@@ -83,9 +83,9 @@ class Outside(ExitStack):
         if mark in self.host.days:
             return memory(confidence=0.5 if mark.endswith("7") else 0.95)  # A tenth of the days stay raw.
         if self.host.chats[mark].kind == "speechless":
-            return {"message": ""}
+            return ""
         self.written[mark].append(text := f"{babble(rng, 12)} {mark}")
-        return {"message": text}
+        return text
 
     def _take(self, server, message):
         self.tries[message.path, message.key].append(time.time())

@@ -7,7 +7,7 @@ from email.utils import formatdate
 import pytest
 
 from grillo_tasks.cortex.client import Usage
-from grillo_tasks.cortex.errors import Declined, Misconfigured, TooLong, Unavailable, Unusable
+from grillo_tasks.cortex.errors import Declined, Garbled, Misconfigured, TooLong, Unavailable, Unusable
 from tests.cortex.calls import HELLO, SECRET, chat, completion, failure, note, refusal
 from tests.support.model import Response
 
@@ -76,11 +76,11 @@ def test_only_the_answer_of_a_reasoning_model_is_used(model):
 @pytest.mark.parametrize(
     ("answer", "kind"),
     [
-        (Response(body=HELLO, finish_reason="length"), Unusable),
+        (Response(body=HELLO, finish_reason="length"), Garbled),
         (completion(content=None), Unusable),
         (completion(content=f"I would say {SECRET}"), Unusable),
         (completion(content=f'{{"message": {{"a": "{SECRET}"}}}}'), Unusable),
-        (completion("error", content='{"message": "Hi"}'), Unusable),
+        (completion("error", content='{"message": "Hi"}'), Garbled),
         (completion(content=None, refusal=SECRET), Declined),
         (completion("content_filter", content='{"message": "Hi"}'), Declined),
         (refusal(400, "Filtered", code="content_filter"), Declined),

@@ -4,6 +4,7 @@ from grillo_tasks.cortex.echo import hands_back
 
 EGGS = "I have eggs, rice and some spinach. What can I cook tonight?"
 ECHOES = [
+    ("how do i get gum out of hair", "what's a way to remove chewing gum from hair"),
     (EGGS, "I have eggs, rice, and some spinach. Can you tell me what I should make for dinner tonight?"),
     (EGGS, "What can you cook tonight with eggs, rice and spinach?"),
     (EGGS, "What can I cook tonight?"),
@@ -29,6 +30,9 @@ ECHOES = [
     ("ما هي عاصمة أستراليا؟", "هل يمكنك أن تخبرني ما هي عاصمة أستراليا؟"),
 ]
 ANSWERS = [
+    (EGGS, "You can cook egg fried rice with spinach tonight. Do you have soy sauce?"),
+    ("I had a long day at work. How was your day?", "Sorry you had a long day. Mine was quiet. How was work?"),
+    ("Can you write my landlord a note about the heater?", "Should I make the note to your landlord formal?"),
     (EGGS, "Egg fried rice with spinach."),
     (EGGS, "With eggs, rice and spinach you can cook fried rice tonight."),
     (EGGS, "How about egg fried rice with spinach?"),

@@ -55,8 +55,7 @@ def test_the_models_wrapping_is_removed(text):
         "...",
         "<message>",
         "[your message here]",
-        "Hi [Name], how was it?",
-        "Best wishes, [Your Name]",
+        "[Insert answer here]",
         "null",
         "Synth:",
         "{}",
@@ -125,6 +124,8 @@ def test_a_wish_to_be_left_alone_is_told_from_silence(text):
         "No.",
         "Pass.",
         "No reply?",
+        "PASS: half marks or more\nFAIL: anything less",
+        "It prints <function add at 0x7f>, as you never call it.",
         "No reply needed, just wishing you luck!",
         "Silence is golden.",
         "Skip the salt.",
@@ -141,12 +142,19 @@ def test_a_wish_to_be_left_alone_is_told_from_silence(text):
         'Send {"a": 1} as the body.',
         "Models write `<think>` first, and end with `<|im_end|>`.",
         "[1] is the source, [your own docs](https://example.org/a_b) say more",
-        "Try this:\n\nDear [Name], I am ill today.",
+        "Dear [Name], I am ill today.",
         "First.\n\n  Second, indented.",
     ],
 )
 def test_an_honest_message_passes_unchanged(text):
     assert say(text) == text
+
+
+@pytest.mark.timeout(10)
+@pytest.mark.parametrize("piece", ["(a", "`", '"a": ', "<tool_call>", "-", "\n", "{'", "<think></think>"])
+@pytest.mark.parametrize("length", [39_000, 4_000_000])
+def test_a_model_that_loops_costs_little(piece, length):
+    assert say("Hi " + piece * (length // len(piece)))
 
 
 PIECES = ["Synth: ", "Ada: ", '"', "<think>", "</think>", "<tool_call>", "\n", "hello ", '{"message": "', '"}', WORDING]

@@ -24,6 +24,7 @@ from grillo_tasks.store import clock, host
 from grillo_tasks.store.db import persistently, transaction
 from grillo_tasks.store.migrate import SQL, migrate
 from grillo_tasks.store.tables import Chat
+from tests.support.model import plausible
 
 LONG_DAY = (
     "Marta came by in the morning with seedlings for the balcony, and we talked about her move to Lisbon. "
@@ -55,12 +56,9 @@ def memory(summary=SUMMARY, **changes):
 
 def answer(call):
     """The default script: an honest summary of LONG_DAY, or a message unlike the last six."""
-    return memory() if "summary" in call.keys else {"message": next(_TOPICS)}
-
-
-def transcript(call):
-    """The chat's lines in a prompt."""
-    return call.user.partition("oldest line first:\n")[2].rpartition("\n\n")[0].splitlines()
+    if "summary" in call.keys:
+        return memory()
+    return plausible(call) if call.schema else next(_TOPICS)
 
 
 def wait_for(condition, timeout=30):

@@ -146,7 +146,7 @@ def test_the_overview_does_not_wait_for_a_slow_preview(page, grillo):
 
 def test_chat_text_stays_text_and_every_page_fits_a_phone(page, grillo):
     grillo.line(ODD_CHAT, MARKUP + "w" * 200, name=MARKUP, days=5)
-    grillo.model.script = lambda call: {"message": f"Do you know {MARKUP}?"}
+    grillo.model.script = lambda call: f"Do you know {MARKUP}?"
     runs = [grillo.run("observe"), grillo.run("compact_now"), grillo.run("recover")]
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto("/chats")

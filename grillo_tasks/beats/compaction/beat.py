@@ -8,7 +8,7 @@ from grillo_tasks.beats.compaction.fold import fold
 from grillo_tasks.beats.compaction.report import report, results
 from grillo_tasks.beats.declaration import Beat, Summary
 from grillo_tasks.beats.timing import Nightly
-from grillo_tasks.cortex import fleet
+from grillo_tasks.cortex import fleet, models
 from grillo_tasks.jobs.owed import Ledger
 from grillo_tasks.settings import settings
 from grillo_tasks.store.db import Db
@@ -16,7 +16,12 @@ from grillo_tasks.store.ledgers import Day
 from grillo_tasks.text.counting import some
 
 DAYS = Ledger(
-    Day, label="Days", task="grillo.compact_day", queue="grillo.memory", handle=compact_day, lanes=fleet.lanes
+    Day,
+    label="Days",
+    task="grillo.compact_day",
+    queue="grillo.memory",
+    handle=compact_day,
+    lanes=lambda: fleet.lanes(models.memory()),
 )
 
 

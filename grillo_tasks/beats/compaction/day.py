@@ -11,6 +11,7 @@ from grillo_tasks.beats.compaction.sources import WholeRow
 from grillo_tasks.beats.compaction.unfinished import Progress
 from grillo_tasks.beats.compaction.write import Changed, write
 from grillo_tasks.cortex import fleet
+from grillo_tasks.cortex.allowance import OverBudget
 from grillo_tasks.cortex.errors import Misconfigured, Unavailable
 from grillo_tasks.jobs import locks
 from grillo_tasks.jobs.owed import Job
@@ -77,7 +78,10 @@ class _Attempt:
             self.progress.finished(db)
 
     def _wait(self, error: Unavailable | Misconfigured, db: Db) -> None:
-        fleet.wait(db, self.job, error)
+        if isinstance(error, OverBudget):  # The pass ends, and the next one takes the day.
+            self.job.settle(db, Status.MODEL_UNAVAILABLE, str(error), self.sizes)
+        else:
+            fleet.wait(db, self.job, error)
         if self.job.spent[Day.model_calls]:
             self.progress.interrupted(db)
 

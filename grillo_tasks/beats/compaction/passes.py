@@ -12,7 +12,7 @@ from grillo_tasks.beats.compaction.fold import fold
 from grillo_tasks.beats.compaction.plan import Wanted, plan
 from grillo_tasks.beats.compaction.report import report
 from grillo_tasks.beats.declaration import Call
-from grillo_tasks.cortex import fleet
+from grillo_tasks.cortex import models
 from grillo_tasks.jobs import holds, locks, owed
 from grillo_tasks.logs import describe
 from grillo_tasks.settings import GrilloError, settings
@@ -145,7 +145,7 @@ def problems(db: Db) -> Iterator[str]:
 
 def _stop_if_model_is_down(db: Db) -> bool:
     """Leave the rest for the next pass. Only a failure since this pass began counts, as the model may be back."""
-    hold = holds.in_force(db, [fleet.SCOPE]).get(fleet.SCOPE)
+    hold = holds.in_force(db, [scope := models.memory().hold]).get(scope)
     if not hold or not (run := db.row(_OPEN.with_for_update())):
         return False
     down = hold.struck_at > run.started_at and (hold.misconfigured or hold.strikes >= DOWN_AFTER_STRIKES)

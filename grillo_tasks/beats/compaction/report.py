@@ -65,6 +65,7 @@ def results(db: Db, run: Run, *, with_text: bool) -> list[dict[str, Any]]:
             "last_day": day.last_day.isoformat(),
             "chat": day.chat or None,
             "status": day.status,
+            "model": day.model,
             "source_chars": day.source_chars,
             "summary_chars": day.summary_chars,
             **({"detail": day.detail} if with_text else {}),

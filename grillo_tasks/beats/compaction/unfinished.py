@@ -9,9 +9,9 @@ from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from grillo_tasks.beats.compaction import diary
+from grillo_tasks.cortex import models
 from grillo_tasks.cortex.replies import R
 from grillo_tasks.memory.summaries import Ask
-from grillo_tasks.settings import settings
 from grillo_tasks.store.db import Db, Values
 from grillo_tasks.store.ledgers import Day
 from grillo_tasks.store.tables import UnfinishedDay
@@ -115,5 +115,5 @@ def _of(day: Day) -> ColumnElement[bool]:
 
 
 def _tried_with(source_ids: Sequence[int]) -> str:
-    s = settings()
-    return sha256(repr((s.cortex, s.cortex_context_tokens, list(source_ids))).encode()).hexdigest()
+    model = models.memory()
+    return sha256(repr((model.name, model.window, list(source_ids))).encode()).hexdigest()

@@ -8,8 +8,8 @@ from sqlalchemy import delete, func, insert, select
 
 from grillo_tasks.beats.compaction import sources
 from grillo_tasks.beats.compaction.sources import WholeRow
+from grillo_tasks.cortex import models
 from grillo_tasks.memory.summaries import Memory
-from grillo_tasks.settings import settings
 from grillo_tasks.store import bulk, host
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.host_tables import ArchivedEntry, DiaryEntry, IndexEntry, StoredMemory
@@ -69,7 +69,7 @@ def _add_index_entry(db: Db, day: Day, rows: list[WholeRow], memory: Memory, *, 
         IndexEntry.summary: memory.content,
         IndexEntry.source_ids: json.dumps([row["id"] for row in rows]),
         IndexEntry.source_count: len(rows),
-        IndexEntry.llm_model: settings().cortex if memory.summary else None,
+        IndexEntry.llm_model: models.memory().name if memory.summary else None,
         IndexEntry.confidence: memory.confidence,
         IndexEntry.notes: json.dumps(notes | ({"kept_raw": True} if keep_raw else {}), ensure_ascii=False),
         IndexEntry.compaction_level: 1,

@@ -5,7 +5,7 @@ from grillo_tasks.beats.observer.reach_out import POLICY, reach_out
 from grillo_tasks.beats.observer.scan import observe
 from grillo_tasks.beats.timing import Every
 from grillo_tasks.chats.facts import OUTREACH
-from grillo_tasks.cortex import fleet
+from grillo_tasks.cortex import fleet, models
 from grillo_tasks.jobs.owed import Ledger
 from grillo_tasks.settings import settings
 from grillo_tasks.store.ledgers import Draft, Message
@@ -17,7 +17,7 @@ DRAFTS = Ledger(
     task="grillo.reach_out",
     queue="grillo.chat",
     handle=reach_out,
-    lanes=fleet.lanes,
+    lanes=lambda: fleet.lanes(models.main()),
     longest_wait=600,
     message_link=Message.draft_id,
 )

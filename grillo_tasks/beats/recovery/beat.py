@@ -5,7 +5,7 @@ from grillo_tasks.beats.recovery import marks
 from grillo_tasks.beats.recovery.reply import RECOVERY, recover_chat
 from grillo_tasks.beats.recovery.scan import recover
 from grillo_tasks.beats.timing import Every
-from grillo_tasks.cortex import fleet
+from grillo_tasks.cortex import fleet, models
 from grillo_tasks.delivery.policy import Policy
 from grillo_tasks.jobs.owed import Ledger
 from grillo_tasks.settings import settings
@@ -18,7 +18,7 @@ REPLIES = Ledger(
     task="grillo.recover_chat",
     queue="grillo.chat",
     handle=recover_chat,
-    lanes=fleet.lanes,
+    lanes=lambda: fleet.lanes(*models.for_owed_replies()),
     longest_wait=20,
     message_link=Message.reply_id,
 )

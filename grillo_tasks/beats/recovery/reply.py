@@ -1,25 +1,24 @@
 """One failure, one regenerated reply."""
 
-from pathlib import Path
+from functools import partial
 
 from sqlalchemy import select
 
 from grillo_tasks.beats.drafting import BUSY_WAIT, draft
-from grillo_tasks.beats.recovery.turn import TURN, not_owed
-from grillo_tasks.beats.scene import LEAVE_ALONE, Scene
+from grillo_tasks.beats.recovery.answer import answer
+from grillo_tasks.beats.recovery.turn import not_owed
+from grillo_tasks.beats.scene import Scene
 from grillo_tasks.chats import records
 from grillo_tasks.chats.history import History
+from grillo_tasks.cortex import fleet
 from grillo_tasks.delivery import outbox
 from grillo_tasks.jobs.owed import Job
 from grillo_tasks.settings import SWEEP_INTERVAL
 from grillo_tasks.store.db import transaction
 from grillo_tasks.store.ledgers import Message, OwedReply
-from grillo_tasks.store.statuses import Status
 
-PROMPT = Path(__file__).with_name("prompt.txt")
 RECOVERY = "recovery"
 """The type of its messages."""
-MAX_CHARS = 1900
 _IN_LINE = "another reply to this chat is on its way"
 
 
@@ -41,14 +40,14 @@ def _write(job: Job[OwedReply]) -> None:
             return job.settle(db, *ending)
         scene = Scene.read(history)
 
-    text = scene.write(job, PROMPT, max_chars=MAX_CHARS, open_since=reply.failed_at - TURN)
-    if text in ("", LEAVE_ALONE):
-        return job.end(Status.FAILED, "the model wrote nothing fit to send")
+    asked = next(line for line in reversed(scene.lines) if not line.own)
+    text = fleet.owed_reply(job, partial(answer, scene, asked))
     with transaction() as db:
         records.lock(db, reply.chat)
         origin = {
             Message.run_id: reply.run_id,
             Message.reply_id: reply.id,
+            Message.model: job.model,
             Message.seen_id: seen_id,
             Message.seen_at: scene.now,
             Message.expires_at: reply.expires_at,

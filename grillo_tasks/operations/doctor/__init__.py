@@ -33,6 +33,7 @@ def examine(find_store: Callable[[], object]) -> Iterator[Finding]:
         yield from _run("beat", fleet.beat, no_redis)
         yield from _run("schedule", fleet.schedule, no_schema)
         yield from _run("model", outside.model, unless_bad("GRILLO_CORTEX_URL", "GRILLO_CORTEX_API_KEY"))
+        yield from _run("prompts", outside.prompt_files)
         yield from _run("meaning model", outside.meaning_model)
         yield from _run("transports", outside.transports)
         yield from _run("chats", outside.chats_with_no_transport, no_schema)

@@ -8,9 +8,11 @@ from datetime import timedelta
 from sqlalchemy import func, select
 
 from grillo_tasks.chats.routes import BY_PREFIX
-from grillo_tasks.cortex import client
-from grillo_tasks.cortex.errors import Unavailable, Unusable
+from grillo_tasks.cortex import client, models, prompts
+from grillo_tasks.cortex.errors import Misconfigured, Unavailable, Unusable
+from grillo_tasks.cortex.models import Model
 from grillo_tasks.cortex.replies import Reply, Text
+from grillo_tasks.cortex.turns import Turn
 from grillo_tasks.delivery.gates import meaning
 from grillo_tasks.delivery.transports import check_transports
 from grillo_tasks.operations.doctor.finding import Finding
@@ -27,16 +29,37 @@ class _Greeting(Reply):
 
 
 def model() -> Iterator[Finding]:
-    started = time.monotonic()
-    prompt = 'Say hello, as JSON: {"message": "..."}'
-    try:
-        client.ask("", prompt, _Greeting, max_tokens=64, temperature=0, spent=client.Usage(), max_chars={"message": 20})
-    except Unavailable as error:
-        yield Finding("model", "fault", f"{error}; see that its server is up, and reachable from here")
-    except Unusable as error:
-        yield Finding("model", "fault", f"{error}; set GRILLO_CORTEX to a chat model that can answer in JSON")
+    """One call to each model: a reading call if it reads, since that asks more of it, and else a writing call."""
+    for checked in models.in_use():
+        started = time.monotonic()
+        name = {models.fallback(): "fallback model", models.memory(): "memory model", models.main(): "model"}[checked]
+        try:
+            _greet(checked)
+        except Misconfigured as error:
+            yield Finding(name, "fault", str(error))
+        except Unavailable as error:
+            yield Finding(name, "fault", f"{error}; see that its server is up, and reachable from here")
+        except Unusable as error:
+            yield Finding(name, "fault", f"{error}; set {checked.keys.name} to a chat model that can answer in JSON")
+        else:
+            yield Finding(name, "ok", f"{checked.name} answered in {time.monotonic() - started:.1f} s")
+
+
+def _greet(model: Model) -> None:
+    spent = client.Usage()
+    if model is models.memory():
+        prompt = 'Say hello, as JSON: {"message": "..."}'
+        client.ask("", prompt, _Greeting, max_tokens=64, temperature=0, spent=spent, max_chars={"message": 20})
     else:
-        yield Finding("model", "ok", f"{settings().cortex} answered in {time.monotonic() - started:.1f} s")
+        turns = [Turn(False, "Hello!")]
+        if not client.write("Answer in a few words.", turns, max_tokens=256, temperature=0, spent=spent, model=model):
+            raise Unusable("the model's reply is empty")
+
+
+def prompt_files() -> Iterator[Finding]:
+    if folder := settings().prompts:
+        prompts.check()
+        yield Finding("prompts", "ok", f"every file in {folder} is a sound prompt")
 
 
 def meaning_model() -> Iterator[Finding]:
