@@ -12,7 +12,7 @@ from benchmarks import prose
 from benchmarks.figures import Figure, Target, confirm, in_turns, p95, timed
 from benchmarks.rig import SMALL_CHATS, Rig
 from benchmarks.store import DM, Store
-from grillo_tasks.cli import cli
+from grillo_tasks.cli import COMMANDS
 
 ROUNDS = 2
 SERVERS = {"up", "web", "env"}
@@ -34,7 +34,7 @@ def start_up(rig: Rig) -> Iterator[Figure]:
 
 def every_command(rig: Rig) -> Iterator[Figure]:
     small, large = (_times(rig, make()) for make in (partial(rig.lived_in, SMALL_CHATS), rig.large))
-    known = {command.callback.__name__ for command in cli.registered_commands if command.callback}
+    known = set(COMMANDS) - {"import"}
     confirm("commands that are not timed", known - SERVERS - {name.split()[0] for name in large}, set())
     for name, times in large.items():
         work = f"grillo {name}, {f'the worst of {len(times)}' if times[1:] else 'once'}"

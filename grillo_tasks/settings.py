@@ -81,6 +81,12 @@ def _url(schemes: str, example: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _not_mysql(value: SecretStr) -> SecretStr:
+    if value.get_secret_value().lower().startswith(("mysql", "mariadb")):
+        raise ValueError("Grillo cannot use MySQL or MariaDB. SyntH must first move to Postgres; then give that URL")
+    return value
+
+
 def _token(value: SecretStr) -> SecretStr:
     if not re.fullmatch("[!-~]+", value.get_secret_value()):
         raise ValueError("holds a space or a character outside ASCII; paste the token alone")
@@ -124,7 +130,12 @@ class Settings(BaseSettings):
     )
 
     database_url: (
-        Annotated[SecretStr, _url(r"postgres(ql)?(\+\w+)?", "postgresql://USER:PASSWORD@HOST/NAME")] | None
+        Annotated[
+            SecretStr,
+            AfterValidator(_not_mysql),
+            _url(r"postgres(ql)?(\+\w+)?", "postgresql://USER:PASSWORD@HOST/NAME"),
+        ]
+        | None
     ) = None
     redis_url: Annotated[SecretStr, _url("rediss?", "redis://:PASSWORD@HOST:6379/0")] | None = Field(
         None, validation_alias=AliasChoices("GRILLO_REDIS_URL", "CELERY_BROKER_URL")

@@ -14,10 +14,12 @@ def doctor(as_json: AsJson = False) -> None:
     for finding in examine(find_store):
         findings.append(finding)
         if not as_json:
-            status = "FAULT" if finding.status == "fault" else finding.status
+            status = finding.status.upper() if finding.status == "fault" or finding.costly else finding.status
             say(f"{status:<8}{finding.check:<20}{finding.detail}")
     faults = sum(finding.status == "fault" for finding in findings)
     report = {"ok": not faults, "checks": [asdict(finding) for finding in findings]}
-    show(report, as_json, lambda _: say(f"\n{faults or 'No'} fault{'s' * (faults != 1)}."))
+    notes = sum(finding.costly for finding in findings)
+    to_read = f", {'and' if faults else 'but'} {notes} NOTE{'s' * (notes != 1)} with a cost" if notes else ""
+    show(report, as_json, lambda _: say(f"\n{faults or 'No'} fault{'s' * (faults != 1)}{to_read}."))
     if faults:
         raise typer.Exit(1)

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 import tzlocal
-from sqlalchemy import select
 
 from grillo_tasks.settings import GrilloError, settings, zone_name
-from grillo_tasks.store import host_tables, state
+from grillo_tasks.store import host_config, host_tables, state
 from grillo_tasks.store.db import Column, Db
 from grillo_tasks.store.declared import Row
-from grillo_tasks.store.host_tables import ConfigEntry, Failure
+from grillo_tasks.store.host_tables import Failure
 
 TABLES = {
     declared.table().name: [column.name for column in declared.table().c if not column.info.get("optional")]
@@ -30,6 +29,16 @@ OLD_TEST_ROW = (
 
 NEUTRAL_PERSONA = "You are friendly and attentive, and you write briefly, as a person does in a chat."
 _FRESH_SECONDS = 60
+# As Postgres ranks them for the diary's owner. Grillo's own session may have been given another zone.
+_DEFAULT_ZONE = """
+    SELECT coalesce((
+        SELECT split_part(setting, '=', 2) FROM pg_db_role_setting, unnest(setconfig) AS setting
+        WHERE setting ILIKE 'timezone=%'
+        AND setrole IN (0, (SELECT relowner FROM pg_class WHERE oid = to_regclass('public.ai_diary')))
+        AND setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))
+        ORDER BY setrole = 0, setdatabase = 0 LIMIT 1
+    ), reset_val) FROM pg_settings WHERE name = 'TimeZone'
+"""
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,8 @@ class Host:
     name: str
     persona: str
     zone: ZoneInfo
+    diary_zone: ZoneInfo
+    """Where the diary's days begin and end, but for those of a chat that has a zone of its own."""
     fallback_text: str
 
     def has(self, declared: type[Row], column: Column | None = None) -> bool:
@@ -89,32 +100,32 @@ def columns(db: Db) -> dict[str, dict[str, str]]:
     return found
 
 
-def config(db: Db, tables: Mapping[str, Mapping[str, str]], pattern: str) -> dict[str, str]:
-    """The rows of the host's `config` whose key matches a regular expression. Blank ones count as absent."""
-    if not {"config_key", "value"} <= tables.get("config", {}).keys():
-        return {}
-    rows = db.tuples(
-        select(ConfigEntry.config_key, ConfigEntry.value).where(ConfigEntry.config_key.regexp_match(pattern))
-    )
-    return {key: value.strip() for key, value in rows if value and value.strip()}
-
-
 def _read(db: Db) -> Host:
     s, tables = settings(), columns(db)
-    given = config(db, tables, "^(SYNTH_NAME|SYNTH_PROFILE|TZ|FAILED_MESSAGE_TEXT)$")
+    given = {key: setting.value for key, setting in host_config.read(db, tables).items()}
     try:
         zone = s.timezone or zone_name(given.get("TZ") or tzlocal.get_localzone_name() or "UTC")
     except (ValueError, LookupError):
         source = "TZ in the host's config table" if "TZ" in given else "this system's zone"
         raise GrilloError(f"GRILLO_TIMEZONE: set it, as {source} is not a name such as Europe/Rome") from None
+    own = bool(state.get(db, state.Key.OWN_STORE))
     return Host(
         columns=tables,
-        own=bool(state.get(db, state.Key.OWN_STORE)),
+        own=own,
         name=s.persona_name or given.get("SYNTH_NAME", "Synth"),
         persona=s.persona or given.get("SYNTH_PROFILE", NEUTRAL_PERSONA),
         zone=ZoneInfo(zone),
+        diary_zone=ZoneInfo(zone if own else _zone_of_database(db) or zone),
         fallback_text=s.fallback_text or given.get("FAILED_MESSAGE_TEXT", "😵"),
     )
+
+
+def _zone_of_database(db: Db) -> str | None:
+    """SyntH dates a diary row in its sessions' default zone, whatever its TZ. None if that zone has no IANA name."""
+    try:
+        return zone_name(db.sql(_DEFAULT_ZONE).scalar_one())
+    except ValueError:
+        return None
 
 
 def _as_json(text: str) -> str:

@@ -8,7 +8,7 @@ from sqlalchemy import Executable, text, update
 from sqlalchemy.exc import DBAPIError
 
 from grillo_tasks.settings import GrilloError
-from grillo_tasks.store import host, state
+from grillo_tasks.store import backups, host, state
 from grillo_tasks.store.db import Db, transaction
 from grillo_tasks.store.host_tables import Failure
 from grillo_tasks.store.state import Key
@@ -52,6 +52,7 @@ def migrate() -> list[str]:
             state.put(db, Key.PAUSED, not own)
         if before != _head():
             notes.append(f"Grillo's schema is at revision {_head()}.")
+        notes += _let_backups_in(db)
         host.refresh()
         host.of(db)
     return notes
@@ -134,6 +135,17 @@ def _align(db: Db, tables: Mapping[str, Mapping[str, str]]) -> list[str]:
             text("ALTER TABLE llm_failure_log ADD is_test SMALLINT NOT NULL DEFAULT 0"),
             update(Failure).where(host.OLD_TEST_ROW).values({Failure.is_test: 1}),
         ]
+    return _try_each(db, steps)
+
+
+def _let_backups_in(db: Db) -> list[str]:
+    """At every migration, as each new table would stop them again."""
+    step = "Let the role {} read the schema grillo, which its pg_dump needs"
+    grants = {role: backups.grants(role).replace(":", r"\:") for role in backups.locked_out(db)}
+    return _try_each(db, {step.format(role): [text(sql)] for role, sql in grants.items()})
+
+
+def _try_each(db: Db, steps: Mapping[str, list[Executable]]) -> list[str]:
     notes = []
     for step, statements in steps.items():
         try:

@@ -43,7 +43,19 @@ def test_a_sound_fleet_has_no_fault_and_costs_one_call_and_no_message(grillo, do
     assert doctor() == {}
     assert (len(grillo.model.calls), grillo.telegram.messages) == (1, [])
     assert doctor("ok").keys() == {
-        *("settings", "database", "tables", "rights", "schema", "redis", "neighbours", "workers", "beat", "schedule"),
+        *(
+            "settings",
+            "database",
+            "tables",
+            "rights",
+            "backup",
+            "schema",
+            "redis",
+            "neighbours",
+            "workers",
+            "beat",
+            "schedule",
+        ),
         *("model", "meaning model", "transports", "API token"),
     }
     assert grillo.command("doctor").out.endswith("No faults.\n")
@@ -143,6 +155,7 @@ def test_the_hosts_switches_are_read_from_its_config(grillo, doctor, synth):
     synth.build()
     names = {"SyntH's observer", "SyntH's recovery", "SyntH's compaction"}
     assert doctor() == {} and names <= doctor("note").keys()
+    assert "on by default" in (note := doctor("note")["SyntH's observer"]) and "outreach from both" in note
     synth.config(GRILLO_OBSERVER_ENABLED="True", GRILLO_COMPACT_ENABLED="1", GRILLO_FAILURE_RECOVERY_WINDOW_MIN="30")
     faults = doctor()
     assert faults.keys() == names and "GRILLO_FAILURE_RECOVERY_WINDOW_MIN=0" in faults["SyntH's recovery"]
@@ -182,17 +195,35 @@ def test_config_rows_are_compared_as_values(grillo, doctor, synth):
     same = {"OBSERVER_INTERVAL": "3600", "COMPACT_TIME": "3:00", "COMPACT_DAY_UNITS": "True", "CORTEX_URL": ""}
     same |= {"DUP_SIMILARITY_THRESHOLD": ".850", "COMPACT_DAY_AGE_DAYS": "2", "ALLOWED_SECURITY_LEVEL": "MEDIUM"}
     other = {"OUTREACH_QUIET_MINUTES": "45", "OBSERVER_STORE_MEMORIES": "yes", "COMPACT_CYCLES": "lots"}
-    other |= {"TELEGRAM_TOKEN": "2:MARKED", "DREAM_KEY": "MARKED", "OBSERVER_LAST_RUN_TS": "1.5"}
+    other |= {"TELEGRAM_TOKEN": "2:MARKED", "DREAM_KEY": "MARKED", "DREAM_TIME": "5", "OBSERVER_LAST_RUN_TS": "1.5"}
     synth.config(**OFF, **{f"GRILLO_{key}": value for key, value in (same | other).items()})
     assert doctor("note")["SyntH's config"].splitlines() == [
         "GRILLO_COMPACT_CYCLES has a value there that Grillo would refuse",
         "GRILLO_OBSERVER_STORE_MEMORIES is true there, false here",
         "GRILLO_OUTREACH_QUIET_MINUTES is 45 there, 15 here",
-        "GRILLO_TELEGRAM_TOKEN is ********** there, ********** here",
-        "Grillo has no such settings: GRILLO_DREAM_KEY",
+        "Grillo has no such settings: GRILLO_DREAM_TIME",
     ]
 
 
 def test_active_chats_on_a_platform_with_no_token_are_pointed_out(grillo, doctor):
     grillo.line(DM, hours=1), grillo.line("discord_bot/5", hours=1), grillo.line("matrix/!a:example.org", days=90)
-    assert doctor("note")["chats"] == "GRILLO_DISCORD_TOKEN is not set, which leaves active paths unroutable: 1\n"
+    for path in "fluxer/1", "fluxer/2", "synth_webui/a", "grillo/-1", "discord_live_11":
+        grillo.line(path, hours=1)
+    assert doctor("note")["chats"].splitlines() == [
+        "GRILLO_DISCORD_TOKEN is not set, so 1 active chat will get no outreach, and no reply after a failed turn",
+        "Grillo has no transport for fluxer/, so 2 active chats will get no outreach, and no reply after a failed turn",
+    ]
+    assert grillo.command("doctor").out.endswith("No faults, but 2 NOTEs with a cost.\n")
+
+
+def test_a_persona_that_grillo_cannot_see_is_pointed_out(grillo, doctor, synth):
+    synth.build()
+    assert "call the bot Synth" in (note := doctor("note")["persona"]) and "neutral voice" in note
+    synth.config(SYNTH_NAME="Rekku"), grillo.set(persona="You love kites.")
+    assert "persona" not in doctor("note")
+
+
+@pytest.mark.parametrize("scheme", ["mysql", "mysql+aiomysql", "mariadb"])
+def test_a_mysql_url_says_that_synth_must_move_first(grillo, scheme):
+    grillo.set(database_url=f"{scheme}://synth:MARKED@synth-db:3306/synth")
+    assert "SyntH must first move to Postgres" in (err := grillo.command("migrate").err) and "MARKED" not in err

@@ -255,3 +255,23 @@ def test_a_dms_paths_are_one_chat_in_a_database_that_sorts_by_language(grillo, s
     assert grillo.json("compact")["persisted"] == 1
     assert forgotten(f"{DM}/5")["lines"] == 3
     assert sorted(grillo.column("SELECT interface_path FROM chat_history_cache")) == [OTHER, f"{OTHER}/5"]
+
+
+@pytest.mark.parametrize(
+    ("default", "days"),
+    [
+        ("", ["2026-03-01", "2026-03-02"]),
+        ("ALTER DATABASE {database} SET timezone = 'Pacific/Auckland'", ["2026-03-02"]),
+        ("ALTER ROLE {owner} IN DATABASE {database} SET timezone = 'America/Lima'", ["2026-03-01", "2026-03-02"]),
+    ],
+)
+def test_days_are_cut_in_the_databases_zone_whatever_grillos(grillo, synth, default, days):
+    synth.move_to_database("")
+    synth.build(default.format(database=synth.owner.database, owner=synth.owner.username), guest=True)
+    synth.sql(f"ALTER ROLE {synth.role} SET timezone = 'Asia/Tokyo'" if default else "SELECT")
+    synth.connect_as(synth.role, "guest-MARKED")
+    grillo.restart_worker()
+    grillo.set(timezone="Asia/Tokyo")
+    for at in "2026-03-01T23:00Z", "2026-03-02T10:00Z":
+        grillo.insert("ai_diary", content=LONG_DAY, created_at=at)
+    assert sorted(result["day"] for result in grillo.json("compact")["results"]) == days

@@ -1,5 +1,6 @@
 """Stores as SyntH leaves them. Nothing here comes from sql/host.sql, so a slip in one shows up against the other."""
 
+import subprocess
 from contextlib import closing
 from uuid import uuid4
 
@@ -71,9 +72,9 @@ GRANTS = """
 class Synth:
     """Builds SyntH's store under the `grillo` fixture, as the tables' owner, and says whom Grillo connects as."""
 
-    def __init__(self, grillo, url):
-        self.grillo = grillo
-        self.owner = make_url(url)
+    def __init__(self, grillo, postgres):
+        self.grillo, self.postgres = grillo, postgres
+        self.owner = self.superuser = make_url(postgres.url)
         self.role = None
 
     def build(self, changes="", *, optional=True, guest=False, migrated=True):
@@ -85,18 +86,41 @@ class Synth:
             self.role = f"guest_{uuid4().hex}"
             self.sql(f"CREATE ROLE {self.role} LOGIN PASSWORD 'guest-MARKED'")
             self.sql(GRANTS.format(database=self.owner.database, role=self.role))
-            self._connect(self.owner.set(username=self.role, password="guest-MARKED"))
+            self.connect_as(self.role, "guest-MARKED")
         if migrated:
             return self.grillo.json("migrate")
 
     def move_to_database(self, options):
         name = f"synth_{uuid4().hex}"
         self.sql(f"CREATE DATABASE {name} TEMPLATE template0 {options}")
-        self.owner = self.owner.set(database=name)
+        self.owner, self.superuser = self.owner.set(database=name), self.superuser.set(database=name)
         self._connect(self.owner)
 
-    def sql(self, statement, *values):
-        with closing(psycopg2.connect(self.owner.render_as_string(hide_password=False))) as connection:
+    def install_natively(self):
+        """SyntH's role owns its database and is no superuser, and an older version has left a secret in `config`."""
+        role = f"synth_{uuid4().hex}"
+        self.sql(f"CREATE ROLE {role} LOGIN PASSWORD 'synth-MARKED'")
+        self.move_to_database(f"OWNER {role}")
+        self.owner = self.owner.set(username=role, password="synth-MARKED")
+        self.build("INSERT INTO config VALUES ('BOTFATHER_TOKEN', '1:MARKED')", migrated=False)
+
+    def connect_as(self, role, password):
+        self.role = role
+        self._connect(self.owner.set(username=role, password=password))
+
+    def back_up(self):
+        """SyntH's daily dump of the whole database. Gives its errors."""
+        dump = [self.postgres._bin / "pg_dump", self.owner.render_as_string(hide_password=False)]
+        return subprocess.run(dump, capture_output=True, text=True).stderr
+
+    def unarchive(self, row_id):
+        """SyntH's button. It leaves the memory and the index row."""
+        move = "WITH moved AS (DELETE FROM ai_diary_archive WHERE id = %s RETURNING *) INSERT INTO ai_diary TABLE moved"
+        self.sql(move, row_id)
+
+    def sql(self, statement, *values, superuser=False):
+        url = self.superuser if superuser else self.owner
+        with closing(psycopg2.connect(url.render_as_string(hide_password=False))) as connection:
             connection.autocommit = True
             cursor = connection.cursor()
             cursor.execute(statement, values or None)
@@ -138,7 +162,7 @@ def reconnect():
 
 def beside_synth(grillo, postgres):
     """A fixture: `synth = pytest.fixture(beside_synth)`."""
-    yield Synth(grillo, postgres.url)
+    yield Synth(grillo, postgres)
     grillo.set(database_url=postgres.url)
     reconnect()
     engine()

@@ -41,7 +41,7 @@ def zone_of(db: Db, chat: str) -> ZoneInfo:
 
 
 def zone_named(db: Db, name: str | None) -> ZoneInfo:
-    return ZoneInfo(name) if name else host.of(db).zone
+    return ZoneInfo(name) if name else host.of(db).diary_zone
 
 
 def rows(db: Db, chat: str | None = None) -> list[DiaryRow]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Iterator
 
 from grillo_tasks.logs import describe
-from grillo_tasks.operations.doctor import fleet, keys, outside, store, synth
+from grillo_tasks.operations.doctor import fleet, keys, outside, rights, store, synth
 from grillo_tasks.operations.doctor.finding import Finding
 
 Check = Callable[[], Iterable[Finding]]
@@ -25,7 +25,8 @@ def examine(find_store: Callable[[], object]) -> Iterator[Finding]:
 
         no_database = yield from _run("database", store.connection, unless_bad("GRILLO_DATABASE_URL"))
         no_tables = yield from _run("tables", store.tables, no_database)
-        yield from _run("rights", store.rights, no_database)
+        yield from _run("rights", rights.grillos, no_database)
+        yield from _run("backup", rights.backup, no_database)
         no_schema = yield from _run("schema", store.schema, no_tables)
         no_redis = yield from _run("redis", fleet.redis, unless_bad("GRILLO_REDIS_URL", "CELERY_BROKER_URL"))
         yield from _run("workers", fleet.workers, no_redis)
@@ -38,6 +39,7 @@ def examine(find_store: Callable[[], object]) -> Iterator[Finding]:
         yield from _run("transports", outside.transports)
         yield from _run("chats", outside.chats_with_no_transport, no_schema)
         yield from _run("API token", outside.api_token, unless_bad("GRILLO_API_TOKEN"))
+        yield from _run("persona", synth.persona, no_schema)
         yield from _run("SyntH", synth.beats, no_schema)
         yield from _run("SyntH's config", synth.differences, no_schema)
 

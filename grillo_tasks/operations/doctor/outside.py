@@ -1,5 +1,6 @@
 """The models, the chat platforms and the API token."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from datetime import timedelta
 
 from sqlalchemy import func, select
 
-from grillo_tasks.chats.routes import BY_PREFIX
+from grillo_tasks.chats.routes import BY_PREFIX, LOCAL
 from grillo_tasks.cortex import client, models, prompts
 from grillo_tasks.cortex.errors import Misconfigured, Unavailable, Unusable
 from grillo_tasks.cortex.models import Model
@@ -21,6 +22,8 @@ from grillo_tasks.store.db import transaction
 from grillo_tasks.store.host_tables import HistoryLine
 
 MIN_TOKEN_CHARS = 16
+_NO_CHAT = re.compile(r"^(grillo$|vessel|integration:|ollama_serve$|openai_api$)|_live_")
+"""SyntH's paths behind which nobody waits for a message."""
 _NEW_TOKEN = "use the output of `openssl rand -hex 32`"
 
 
@@ -86,9 +89,12 @@ def chats_with_no_transport() -> Iterator[Finding]:
         since = db.now - timedelta(days=s.observer_activity_window_days)
         for name, count in db.tuples(active.where(HistoryLine.created_at > since)):
             if (route := BY_PREFIX.get(name)) and not route.configured:
-                unserved[f"GRILLO_{route.switch.upper()}"] += count
-    for key, count in sorted(unserved.items()):
-        yield Finding("chats", "note", f"{key} is not set, which leaves active paths unroutable: {count}")
+                unserved[f"GRILLO_{route.switch.upper()} is not set"] += count
+            elif not (route or f"{name}/" in LOCAL or _NO_CHAT.search(name)):
+                unserved[f"Grillo has no transport for {name[:40]}/"] += count
+    for cause, count in sorted(unserved.items()):
+        cost = "will get no outreach, and no reply after a failed turn"
+        yield Finding("chats", "note", f"{cause}, so {count} active chat{'s' * (count != 1)} {cost}", costly=True)
 
 
 def api_token() -> Iterator[Finding]:

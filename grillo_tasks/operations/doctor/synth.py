@@ -1,4 +1,4 @@
-"""Beside SyntH: whether its own beats are off, and where its `config` disagrees with Grillo's settings."""
+"""Beside SyntH: its own beats, its persona, and where its `config` disagrees with Grillo's settings."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from datetime import datetime, time, timedelta
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import DateTime, Text, cast, exists, func, select
+from sqlalchemy import Text, cast, exists, func, select
 
 from grillo_tasks.beats.recovery.marks import OUTCOME_KEY
 from grillo_tasks.beats.registry import BEATS
@@ -15,10 +15,10 @@ from grillo_tasks.chats.forget import activity_note
 from grillo_tasks.chats.history import OWN, fallback
 from grillo_tasks.operations.doctor.finding import Finding
 from grillo_tasks.settings import Settings, settings
-from grillo_tasks.store import host
+from grillo_tasks.store import host, host_config
 from grillo_tasks.store.db import Db, transaction
 from grillo_tasks.store.declared import Row
-from grillo_tasks.store.host_tables import Activity, ConfigEntry, Failure, HistoryLine, IndexEntry
+from grillo_tasks.store.host_tables import Activity, Failure, HistoryLine, IndexEntry
 from grillo_tasks.store.ledgers import Message
 from grillo_tasks.store.statuses import Status
 from grillo_tasks.store.tables import Compaction
@@ -86,6 +86,10 @@ SYNTH_BEATS = (
     ),
 )
 
+_PERSONA = (
+    ("SYNTH_NAME", "persona_name", "messages and memories will call the bot Synth"),
+    ("SYNTH_PROFILE", "persona", "outreach and recovered replies will be in a neutral voice, and not in the bot's"),
+)
 _REFUSED = object()
 
 
@@ -99,34 +103,41 @@ def _judge(db: Db, theirs: SynthBeat) -> Finding:
     bot, name = host.of(db), f"SyntH's {theirs.beat}"
     if not BEATS[theirs.beat].enabled():
         return Finding(name, "ok", "Grillo's is disabled, so SyntH's may run")
-    row = host.config(db, bot.columns, f"^{theirs.key}$").get(theirs.key)
+    row, changed_at = host_config.read(db, bot.columns).get(theirs.key, (None, None))
     mend = f"so {theirs.harm}. In SyntH's environment and its config, set {theirs.key}={theirs.off}, then restart it"
     if row is not None and _parsed(theirs.key, row) != _parsed(theirs.key, theirs.off):
         return Finding(name, "fault", f"on in its config, {mend}")
-    since = max(filter(None, (db.now - TRACE_AGE, _changed_at(db, theirs.key))))
+    # What SyntH did before its switch was turned off shows nothing.
+    since = max(filter(None, (db.now - TRACE_AGE, changed_at)))
     seen = bot.has(theirs.table) and theirs.last_at_work(db, since)
     if seen:
         when = f"{seen.astimezone(bot.zone):%Y-%m-%d %H:%M %Z}"
         if not theirs.certain:
-            return Finding(name, "note", f"SyntH wrote just after a failure, at {when}. It may be on, {mend}")
+            return Finding(
+                name, "note", f"SyntH wrote just after a failure, at {when}. It may be on, {mend}", costly=True
+            )
         return Finding(name, "fault", f"{theirs.table.table().name} shows it at work at {when}, {mend}")
     if row is None:
-        doubt = f"its config has no {theirs.key}, so it is on unless SyntH's environment says {theirs.off}"
-        return Finding(name, "note", f"{doubt}. No sign of it in the last day")
+        return Finding(name, "note", f"on by default, and its config does not turn it off, {mend}", costly=True)
     return Finding(name, "ok", "off in its config, with no later sign of it")
 
 
-def _changed_at(db: Db, key: str) -> datetime | None:
-    """What SyntH did before its switch was turned off shows nothing."""
-    if not host.of(db).has(ConfigEntry, ConfigEntry.updated_at):
-        return None
-    return db.value(select(cast(ConfigEntry.updated_at, DateTime(timezone=True))).where(ConfigEntry.config_key == key))
+def persona() -> Iterator[Finding]:
+    """SyntH can have these in its environment or a skin's files alone, where Grillo cannot see them."""
+    with transaction() as db:
+        bot = host.of(db)
+        given = host_config.read(db, bot.columns)
+    for key, setting, cost in _PERSONA:
+        if not (bot.own or key in given or getattr(settings(), setting)):
+            detail = f"SyntH's config has no {key}, so {cost}. Set GRILLO_{setting.upper()}"
+            yield Finding("persona", "note", detail, costly=True)
 
 
 def differences() -> Iterator[Finding]:
     """Grillo never reads these rows, so an owner who tuned SyntH must carry each one over."""
     with transaction() as db:
-        rows = host.config(db, host.of(db).columns, "^GRILLO_[A-Z0-9_]+$")
+        given = host_config.read(db, host.of(db).columns)
+    rows = {key: setting.value for key, setting in given.items() if key.startswith("GRILLO_")}
     s, unmatched = settings(), []
     for key in sorted(rows.keys() - {beat.key for beat in SYNTH_BEATS} - {"GRILLO_OBSERVER_LAST_RUN_TS"}):
         if (name := _field(key)) not in Settings.model_fields:
@@ -136,9 +147,7 @@ def differences() -> Iterator[Finding]:
         if (theirs := _parsed(key, rows[key])) is _REFUSED:
             yield Finding("SyntH's config", "note", f"{key} has a value there that Grillo would refuse")
         elif theirs != ours:
-            values = (
-                "differs" if name.endswith(("_url", "persona")) else f"is {_shown(theirs)} there, {_shown(ours)} here"
-            )
+            values = "differs" if name == "persona" else f"is {_shown(theirs)} there, {_shown(ours)} here"
             yield Finding("SyntH's config", "note", f"{key} {values}")
     if unmatched:
         yield Finding("SyntH's config", "note", f"Grillo has no such settings: {', '.join(unmatched)}")
@@ -157,7 +166,6 @@ def _parsed(key: str, text: str) -> Any:
 
 
 def _shown(value: object) -> str:
-    """A secret shows as stars, by its type."""
     match value:
         case None | ():
             return "unset"
