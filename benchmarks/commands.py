@@ -34,7 +34,7 @@ def start_up(rig: Rig) -> Iterator[Figure]:
 
 def every_command(rig: Rig) -> Iterator[Figure]:
     small, large = (_times(rig, make()) for make in (partial(rig.lived_in, SMALL_CHATS), rig.large))
-    known = set(COMMANDS) - {"import"}
+    known = set(COMMANDS)
     confirm("commands that are not timed", known - SERVERS - {name.split()[0] for name in large}, set())
     for name, times in large.items():
         work = f"grillo {name}, {f'the worst of {len(times)}' if times[1:] else 'once'}"

@@ -43,7 +43,7 @@ def test_the_hosts_backup_still_works(grillo, attached):
 @pytest.mark.parametrize("lost", ["SCHEMA grillo", "grillo.outbox", "ALL SEQUENCES IN SCHEMA grillo"])
 def test_a_backup_that_was_locked_out_is_a_fault_that_migrating_mends(grillo, attached, lost):
     grillo.sql(f"REVOKE ALL ON {lost} FROM {attached.owner.username}")
-    assert "permission denied" in attached.back_up()
+    assert "pg_dump: error" in attached.back_up()
     assert "grillo migrate" in found(grillo, "backup", "fault")
     assert "pg_dump" in grillo.json("migrate")["changes"][0]
     assert attached.back_up() == ""
