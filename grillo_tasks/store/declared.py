@@ -12,7 +12,7 @@ from sqlalchemy import ARRAY, BigInteger, ColumnElement, Date, DateTime, Dialect
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import DeclarativeBase
 
-from grillo_tasks.store.statuses import Cause, Ending, Outcome, Standing, Status
+from grillo_tasks.store.statuses import Cause, Ending, NoteKind, Outcome, Standing, Status
 
 
 class Named(TypeDecorator[StrEnum]):
@@ -42,7 +42,7 @@ class Row(DeclarativeBase):
         list[int]: ARRAY(BigInteger),
         list[str]: ARRAY(Text),
         Outcome: Named((Status, Standing)),
-        **{enum: Named((enum,)) for enum in (Standing, Cause, Ending)},
+        **{enum: Named((enum,)) for enum in (Standing, Cause, Ending, NoteKind)},
     }
 
     @classmethod

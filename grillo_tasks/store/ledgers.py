@@ -21,7 +21,8 @@ from sqlalchemy import (
 from sqlalchemy.orm import Mapped, declared_attr, mapped_column
 
 from grillo_tasks.store.declared import OwnRow
-from grillo_tasks.store.statuses import Cause, Outcome, Status
+from grillo_tasks.store.notes import Note
+from grillo_tasks.store.statuses import Cause, NoteKind, Outcome, Status
 
 
 def index_where(name: str, where: str, *columns: str, unique: bool = False) -> Index:
@@ -193,6 +194,13 @@ class Message(Owed):
             index_where("outbox_due_by_platform", "settled_at IS NULL", "platform", "due_at", "id"),
             index_where("outbox_unconfirmed", "status IN ('sending', 'uncertain')", "chat"),
         ]
+
+    @classmethod
+    def prunable(cls, cutoff: datetime, now: datetime) -> ColumnElement[bool]:
+        """A follow-up may come months after a chat's last line, and its gates count the outreach since that line."""
+        plan = exists().where(Note.chat == cls.chat, Note.kind == NoteKind.PLAN, Note.ended_at.is_(None))
+        recent = plan.where(Note.date > cutoff.date())
+        return super().prunable(cutoff, now) & (cls.draft_id.is_(None) | ~recent)
 
     @classmethod
     def set_aside_as(cls) -> ColumnElement[Any]:

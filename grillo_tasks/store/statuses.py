@@ -68,6 +68,13 @@ class Cause(StrEnum):
     PLATFORM = auto()
 
 
+class NoteKind(StrEnum):
+    FACT = auto()
+    PLAN = auto()
+    WAIT = auto()
+    LEAVE_ALONE = auto()
+
+
 class Ending(StrEnum):
     """How a run fell short of its end."""
 

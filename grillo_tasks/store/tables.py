@@ -66,6 +66,14 @@ class Chat(OwnRow):
     review_at: Mapped[datetime | None]
     """When `verdict` may no longer hold. With none, it holds until something happens in the chat."""
 
+    # A line was read for notes if its id is at most `read_id`, and its time is no later than `read_until`.
+    read_id: Mapped[int] = mapped_column(server_default="0")
+    read_until: Mapped[datetime | None]
+    read_failures: Mapped[int] = mapped_column(Integer, server_default="0")
+    """How often in a row the reading of the next lines went wrong."""
+    unread_ids: Mapped[list[int]] = mapped_column(server_default="{}")
+    """Lines behind those marks that are still to be read, or were edited."""
+
     # A line is in the diary if its id is at most `folded_id`, and its time is before `folded_until`.
     folded_id: Mapped[int] = mapped_column(server_default="0")
     folded_until: Mapped[datetime | None]

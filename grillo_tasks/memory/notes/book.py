@@ -1,0 +1,135 @@
+"""A chat's notes: reading the current ones, and changing them. Whoever changes them holds the chat's lock."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import bindparam, delete, func, insert, select, update
+
+from grillo_tasks.chats import plans, records
+from grillo_tasks.store import host
+from grillo_tasks.store.db import Db, Values
+from grillo_tasks.store.notes import Note
+from grillo_tasks.store.statuses import NoteKind
+from grillo_tasks.store.tables import Chat
+
+MAX_CHARS = 200
+"""Of a note's text."""
+MOST = {NoteKind.PLAN: 8, NoteKind.WAIT: 2, NoteKind.LEAVE_ALONE: 1, NoteKind.FACT: 24}
+"""How many current notes of each kind a chat keeps, in the order in which they are given."""
+
+_STANDING = select(Note).where(Note.chat == bindparam("chat"), plans.STANDS)
+
+
+def zone_of(db: Db, row: Chat) -> ZoneInfo:
+    return ZoneInfo(row.timezone) if row.timezone else host.of(db).zone
+
+
+def current(db: Db, chat: str) -> list[Note]:
+    """The notes that hold now: plans by their date, then waits, then facts with the newest first."""
+    standing = db.rows(_STANDING.params(chat=chat))
+    if not standing or not (row := records.find(db, chat)):
+        return []
+    zone = zone_of(db, row)
+    return sorted((note for note in standing if _holds(note, row, zone, db.now)), key=_place)
+
+
+def worded(note: Note) -> str:
+    """One dated line for a prompt."""
+    if note.date is None:
+        return f"{note.text} (said on {note.said_at:%Y-%m-%d})"
+    return f"{note.text} ({'until' if note.kind is NoteKind.WAIT else 'planned for'} {note.date:%A %Y-%m-%d})"
+
+
+def find(db: Db, note_id: int) -> Note | None:
+    return db.row(select(Note).where(Note.id == note_id))
+
+
+def add(db: Db, chat: str, values: Values, replaces: Iterable[Note] = ()) -> Note:
+    """`values` give at least its kind and text. Call `tidy` after the last note that is added."""
+    row = {Note.chat: chat, Note.said_at: db.now, Note.created_at: db.now, **values}
+    (note,) = db.rows(insert(Note).values(row).returning(Note))
+    _end(db, replaces, note.id)
+    _take_effect(db, note)
+    return note
+
+
+def correct(db: Db, note: Note, values: Values) -> Note:
+    """A plan that is given another date is followed up after that date, even if it has been before."""
+    moved = values.get(Note.date, note.date) != note.date
+    afresh: Values = {Note.message_id: None, Note.tries: 0} if moved else {}
+    (changed,) = db.rows(update(Note).where(Note.id == note.id).values({**values, **afresh}).returning(Note))
+    if changed.kind is not note.kind:
+        _lose_effect(db, note)
+    _take_effect(db, changed)
+    return changed
+
+
+def remove(db: Db, note: Note) -> None:
+    """Its line is not read again, so the note does not come back."""
+    db.run(delete(Note).where(Note.id == note.id))
+    _lose_effect(db, note)
+
+
+def line_deleted(db: Db, chat: str, line_id: int) -> None:
+    """Delete the notes that rest on a line. Those that they replaced are current again."""
+    _undo(db, db.rows(select(Note).where(Note.chat == chat, Note.line_id == line_id).order_by(Note.id.desc())))
+
+
+def line_edited(db: Db, chat: str, line_id: int) -> None:
+    """As `line_deleted`, and the observer's next run reads the line again."""
+    resting = (Note.chat == chat) & (Note.line_id == line_id)
+    # A plan that was asked about stays, without its words, so that mending a typo brings no second follow-up.
+    db.run(update(Note).where(resting, plans.ASKED).values({Note.text: "", Note.quote: None, Note.ended_at: db.now}))
+    _undo(db, db.rows(select(Note).where(resting, ~plans.ASKED).order_by(Note.id.desc())))
+    edited = func.array_append(func.array_remove(Chat.unread_ids, line_id), line_id)
+    records.change(db, chat, {Chat.unread_ids: edited})
+
+
+def tidy(db: Db, chat: str) -> None:
+    """End the notes that time has ended, and those of each kind beyond the most that a chat keeps."""
+    notes = current(db, chat)
+    # What was added through the API is the last to go.
+    notes.sort(key=lambda note: note.line_id is not None)
+    kept = [note.id for kind, most in MOST.items() for note in [n for n in notes if n.kind is kind][:most]]
+    rest = update(Note).where(Note.chat == chat, Note.ended_at.is_(None), Note.id.not_in(kept))
+    db.run(rest.values({Note.ended_at: db.now}))
+
+
+def _holds(note: Note, row: Chat, zone: ZoneInfo, now: datetime) -> bool:
+    if note.kind is NoteKind.PLAN:
+        return plans.dropped_at(note, zone) > now
+    if note.kind is NoteKind.WAIT:
+        return plans.wait_ends_at(note, zone) > now
+    if note.kind is NoteKind.LEAVE_ALONE:
+        return row.left_alone_at is not None and row.left_alone_at >= (row.human_at or row.left_alone_at)
+    return True
+
+
+def _place(note: Note) -> tuple[int, int, float, int]:
+    day = note.date.toordinal() if note.date and note.kind is NoteKind.PLAN else 0
+    return list(MOST).index(note.kind), day, -note.said_at.timestamp(), -note.id
+
+
+def _end(db: Db, notes: Iterable[Note], replaced_by: int) -> None:
+    for note in notes:
+        db.run(update(Note).where(Note.id == note.id).values({Note.ended_at: db.now, Note.replaced_by: replaced_by}))
+        _lose_effect(db, note)
+
+
+def _undo(db: Db, notes: Sequence[Note]) -> None:
+    for note in notes:
+        remove(db, note)
+        # If a later note had replaced this one, the earlier ones pass to that note.
+        passed_on = {Note.replaced_by: note.replaced_by, Note.ended_at: note.replaced_by and note.ended_at}
+        db.run(update(Note).where(Note.chat == note.chat, Note.replaced_by == note.id).values(passed_on))
+
+
+def _take_effect(db: Db, note: Note) -> None:
+    wish = {Chat.left_alone_at: func.greatest(Chat.left_alone_at, note.said_at)}
+    records.change(db, note.chat, wish if note.kind is NoteKind.LEAVE_ALONE else {})
+
+
+def _lose_effect(db: Db, note: Note) -> None:
+    lifted = note.kind is NoteKind.LEAVE_ALONE and note.ended_at is None
+    records.change(db, note.chat, {Chat.left_alone_at: None} if lifted else {})
