@@ -1,4 +1,4 @@
-"""What memories keep, what the invention check refuses, and what both cost: `python -m benchmarks.facts DATA_FOLDER`.
+"""What memories keep, what the checks in code drop, and what both cost: `python -m benchmarks.facts DATA_FOLDER`.
 
 docs/memories.md describes the folder and the method. The model is scripted, and called in process.
 """
@@ -42,9 +42,10 @@ class Day:
 
 @dataclass
 class Model:
-    """Answers with `script(prompt)`, and counts its calls and the characters sent."""
+    """Summarises with `script(prompt)`, checks with `verdict`, and counts its calls and the characters sent."""
 
     script: Callable[[str], str]
+    verdict: list[str] = field(default_factory=list)
     calls: int = 0
     sent: int = 0
 
@@ -53,6 +54,8 @@ class Model:
     ) -> Any:
         self.calls += 1
         self.sent += len(system) + len(user) + len(json.dumps(schema(reply, max_chars)))
+        if "unsupported" in reply.model_fields:
+            return reply.model_validate({"unsupported": self.verdict})
         return reply.model_validate({"summary": self.script(user), "confidence": 0.95})
 
     def memory(self, entry: Entry) -> Memory | None:
@@ -102,10 +105,11 @@ def answering(day: Day) -> Model:
     return Model(lambda prompt: " ".join(text for key, text in day.summaries.items() if key in prompt) or first)
 
 
-def facts(name: str, days: list[Day]) -> Row:
+def facts(name: str, days: list[Day], verdict: tuple[str, ...] = ()) -> Row:
     total: Counter[str] = Counter()
     for day in days:
         model, summary = answering(day), " ".join(day.summaries.values())
+        model.verdict += verdict
         memory = model.memory(day.entry)
         for key, text in (("summary", summary), ("memory", memory.content if memory else "")):
             found = terms(text)
@@ -140,7 +144,8 @@ def planted(day: Day, chance: random.Random) -> dict[str, str]:
         "number word": f"It took {absent(NUMBER_WORDS.split())} hours. ",
         "opening name": f"{absent(PEOPLE.split())} came along too. ",
     }
-    at = chance.choice([0, *(stop.end() for stop in re.finditer(r"(?<=[a-z]{3}\.) ", summary))])
+    # It goes in the first half, so that no cap can take it off.
+    at = chance.choice([0, *(stop.end() for stop in re.finditer(r"(?<=[a-z]{3}\.) ", summary[: len(summary) // 2]))])
     return {kind: summary[:at] + sentence + summary[at:] for kind, sentence in sentences.items()}
 
 
@@ -150,8 +155,8 @@ def refusals(name: str, days: list[Day]) -> Row:
         for kind, summary in planted(day, chance).items():
             model = Model(lambda _, summary=summary: summary)  # type: ignore[misc]
             memory = model.memory(day.entry)
-            # An honest summary has passed only if it may replace its day.
-            refused[kind] += memory is None or (kind == "honest" and not memory.confidence)
+            stored = memory.summary if memory else ""
+            refused[kind] += not stored or not " ".join(summary.split()).startswith(stored.rstrip("…"))
     return [name, *(f"{count / len(days):.1%}" for count in refused.values())]
 
 
@@ -183,15 +188,14 @@ def opening(prompt: str) -> str:
 
 
 def cost(name: str, entries: list[Entry]) -> Row:
-    seconds, beyond, calls, refused = [], [], [], 0
+    seconds, sent, calls, refused = [], [], [], 0
     Model(opening).memory(max(entries, key=lambda entry: len(entry.content)))  # Loads the word lists.
     for entry in entries:
         model, start = Model(opening), time.thread_time()
         refused += model.memory(entry) is None
         seconds.append(time.thread_time() - start)
         calls.append(model.calls)
-        if model.calls == 1:
-            beyond.append(model.sent - source_chars([entry]))
+        sent.append(model.sent)
     return [
         name,
         f"{len(entries)} ({refused})",
@@ -199,7 +203,7 @@ def cost(name: str, entries: list[Entry]) -> Row:
         f"{statistics.median(seconds) * 1000:.2f}",
         f"{sum(seconds) * 1e6 / source_chars(entries):.2f}",
         f"{statistics.mean(calls):.2f}",
-        str(max(beyond, default="")),
+        f"{statistics.median(sent):,.0f}",
     ]
 
 
@@ -227,18 +231,28 @@ def main() -> None:
             "held out": [day for key, days in talks.items() if key not in TUNED_ON for day in days],
             "all": [day for days in talks.values() for day in days],
         }
-        long = {"all, joined": [day for days in talks.values() for day in joined(days)]}
+        long = {
+            "held out, joined": [day for key, days in talks.items() if key not in TUNED_ON for day in joined(days)],
+            "all, joined": [day for days in talks.values() for day in joined(days)],
+        }
         columns = "Conversations|Days (refused)|Questions|Summary alone|Memory|Calls a day"
-        show("Facts kept", columns, [facts(name, days) for name, days in (groups | long).items() if days])
+        rows = [facts(name, days) for name, days in (groups | long).items() if days]
+        show("Facts kept", columns, [*rows, facts("all, noise for verdicts", groups["all"], ("Something else.",))])
         columns = "Conversations|Honest|Person|Place|Digits|Number word|Opening name"
-        show("Summaries refused", columns, [refusals(name, days) for name, days in groups.items() if days])
+        show(
+            "Summaries that lose a sentence to the checks in code",
+            columns,
+            [refusals(name, days) for name, days in groups.items() if days],
+        )
     if "schnitzler" in paths:
         show("Tagged names kept", "Names|Days|Mentions|Kept", list(names(paths["schnitzler"])))
     diaries = {name: [entry for entry, _ in diary(path)] for name, path in paths.items()}
+    if locomo:
+        diaries["locomo"] = [day.entry for day in groups["all"]]
     if pepys := diaries.get("pepys"):
         text = "\n---\n".join(entry.content for entry in pepys)
         diaries["pepys, joined"] = [Entry(pepys[0].at, text[:111_000], text[111_000:199_000])]
-    columns = "Diary|Days (refused)|Median characters|Median CPU, ms|µs a character|Calls a day|Prompt beyond the day"
+    columns = "Diary|Days (refused)|Median characters|Median CPU, ms|µs a character|Calls a day|Median characters sent"
     show("Cost", columns, [cost(name, entries) for name, entries in diaries.items()])
 
 

@@ -197,6 +197,7 @@ class Settings(BaseSettings):
     compact_enabled: bool = True
     compact_time: Annotated[time, BeforeValidator(_clock)] = time(3)
     compact_day_units: bool = True
+    compact_check: bool = True
     compact_cycles: PositiveInt = 10
     compact_batch_size: PositiveInt = 40
     compact_age_days: Days = 30
@@ -272,7 +273,7 @@ class Settings(BaseSettings):
         """The most characters that the memory of a day, or of a cluster, may have."""
         limit = self.compact_max_summary_chars
         if self.compact_day_units:
-            usual = limit if self._given("compact_max_summary_chars") else max(2000, source_chars // 5)
+            usual = limit if self._given("compact_max_summary_chars") else max(2000, source_chars * 3 // 10)
             limit = self.compact_day_max_summary_chars or usual
         return min(limit, int(source_chars * self.compact_max_summary_ratio))
 

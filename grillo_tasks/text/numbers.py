@@ -11,7 +11,7 @@ from unicode_rbnf import FormatPurpose, RbnfEngine
 from unicode_rbnf.engine import RbnfError
 
 from grillo_tasks.text.loading import loaded_once
-from grillo_tasks.text.words import fold
+from grillo_tasks.text.words import fold, words
 
 _HAN = "〇零一二两兩三四五六七八九十廿百千万萬億亿"
 _TOKEN = re.compile(
@@ -20,6 +20,11 @@ _TOKEN = re.compile(
 _GROUPING = re.compile(r"[,.' ](?=\d{3}(?!\d))")
 _SCALES = (100, 1000, 10**4, 10**6, 10**8, 10**9)
 _JOINERS = ("", "-", "and", "und", "et", "y", "e")
+_LOOSE = {"couple": 2, "pair": 2, "twice": 2, "twins": 2, "decade": 10, "dozen": 12, "zweit": 2, "dritt": 3}
+_HALF = re.compile(r"\b(?:half|halb|demie?|mezz[ao]|medi[ao]|mei[ao])\b|半")
+_HOUR = re.compile(r"(\d\d?)(?=:\d\d| ?pm\b)")
+_SHORT_SCALES = {"k": 10**3, "grand": 10**3, "m": 10**6, "mil": 10**6, "mln": 10**6, "b": 10**9, "bn": 10**9}
+_SHORT_AMOUNT = re.compile(rf"(?<![\d.])(\d{{1,3}}(?:\.\d\d?)?) ?({'|'.join(_SHORT_SCALES)})\b")
 _CLDR = {"nb": "no", "sh": "hr"}
 
 
@@ -83,6 +88,19 @@ def numbers(text: str, code: str) -> Iterator[Number]:
         end = token.end()
     if parts:
         yield Number(sum(parts, Decimal()), start, end)
+
+
+def values_in(text: str, code: str) -> set[Decimal]:
+    """Every value that a folded text bears out, however loosely: 3 for "third", 12 for "a dozen", 3 for "15:00"."""
+    values = {number.value for number in numbers(text, code)}
+    if _HALF.search(text):  # "26 and a half", "half past seven".
+        values |= {Decimal(30), Decimal("0.5"), *(value + Decimal("0.5") for value in values)}
+    loose = _LOOSE | spellings(code, FormatPurpose.ORDINAL)
+    others = [loose[word] for word in loose.keys() & words(text)]
+    others += (int(digits) for digits in re.findall(r"\d{1,9}", text))  # The parts of "4.3.2026".
+    others += ((int(hour) + 12) % 24 for hour in _HOUR.findall(text))
+    values.update(_digits(digits) * _SHORT_SCALES[scale] for digits, scale in _SHORT_AMOUNT.findall(text))
+    return values.union(map(Decimal, others))
 
 
 def _fills(round_number: Decimal, value: Decimal) -> bool:

@@ -10,16 +10,17 @@ Outcome = Literal["anchors_failed", "no_compression", "declined", "unparseable"]
 
 @dataclass(frozen=True)
 class Entry:
-    """One diary row. `at` is aware, and in the local zone."""
+    """One diary row. `at` is aware and local. `user_message` holds people's messages, split by `---` lines."""
 
     at: datetime
     content: str
     thought: str = ""
+    user_message: str = ""
 
 
 @dataclass(frozen=True)
 class Memory:
-    """`content` is the whole text to store, and `summary` the model's part of it (empty for a day kept whole)."""
+    """`content` is the whole text to store, and `summary` what stands of the model's part, which may be nothing."""
 
     content: str
     summary: str
@@ -30,7 +31,7 @@ class Memory:
 
 
 class NoMemory(Exception):
-    """The day stays as it is. `detail` may hold words from the model's reply, so the message leaves it out."""
+    """The day stays as it is. `detail` says why."""
 
     def __init__(self, outcome: Outcome, detail: str) -> None:
         super().__init__(outcome)
@@ -40,4 +41,4 @@ class NoMemory(Exception):
 
 def source_chars(entries: Sequence[Entry]) -> int:
     """The length that the caps on a memory are measured against."""
-    return sum(len(entry.content) + len(entry.thought) for entry in entries)
+    return sum(len(entry.content) + len(entry.thought) + len(entry.user_message) for entry in entries)

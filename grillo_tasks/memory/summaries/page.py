@@ -4,7 +4,8 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from grillo_tasks.memory.summaries.passages import PAUSE_MARKS, Line
+from grillo_tasks.memory.summaries.clauses import PAUSE_MARKS
+from grillo_tasks.memory.summaries.lines import Line
 
 
 class Span(NamedTuple):
@@ -29,12 +30,10 @@ class Page:
         credits = {voice: f"{voice.day if dated else ''} {voice.speaker}".strip() for voice in voices}
         self._credits = {voice: f"\n{credit}: " if credit else "\n" for voice, credit in credits.items()}
 
-    def add(self, span: Span, context: Sequence[Span]) -> bool:
-        """Quote the span with its context, or none of them if they do not all fit."""
-        if not context:
-            return self._add(span)
+    def add(self, spans: Sequence[Span]) -> bool:
+        """Quote all of these spans, or none if they do not all fit."""
         before = self._spans.copy(), self.room
-        if all(map(self._add, (span, *context))):
+        if all(map(self._add, spans)):
             return True
         self._spans, self.room = before
         return False

@@ -1,14 +1,16 @@
 """A day as the model reads it: whole where it fits the window, else in parts that leave nothing out."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Sequence
 
+import regex
+
 from grillo_tasks.cortex.budget import tokens
 from grillo_tasks.memory.summaries.day import Entry
-from grillo_tasks.memory.summaries.passages import spoken
+from grillo_tasks.memory.summaries.lines import split_speaker
+from grillo_tasks.text.sentences import SENTENCE_END
 
-_BREAKS = [re.compile(pattern) for pattern in (r"\n---\n", r"\n(?!  )", r"\n|[.!?] |[。！？]", r"[、，]|\s")]
+_BREAKS = [regex.compile(r"\n---\n"), regex.compile(r"\n(?!  )"), SENTENCE_END, regex.compile(r"[、，]|\s")]
 
 
 def transcript(entries: Sequence[Entry]) -> tuple[str, list[tuple[int, str]]]:
@@ -17,7 +19,6 @@ def transcript(entries: Sequence[Entry]) -> tuple[str, list[tuple[int, str]]]:
     headings: list[tuple[int, str]] = []
     length = 0
     day = None
-    dated = ""
     for thoughts in (False, True):
         for entry in entries:
             text = entry.thought if thoughts else entry.content
@@ -25,9 +26,9 @@ def transcript(entries: Sequence[Entry]) -> tuple[str, list[tuple[int, str]]]:
                 continue
             if day != (entry.at.date(), thoughts):
                 day = entry.at.date(), thoughts
-                dated = f"[{day[0]}, private thoughts]\n" if thoughts else f"[{day[0]} {entry.at:%H:%M}]\n"
-                headings.append((length, dated))
-                text = dated + text
+                heading = f"[{day[0]}, private thoughts]\n" if thoughts else f"[{day[0]} {entry.at:%H:%M}]\n"
+                headings.append((length, heading))
+                text = heading + text
             pieces.append(text)
             length += len(text) + 1
     return "\n".join(pieces), headings
@@ -35,8 +36,6 @@ def transcript(entries: Sequence[Entry]) -> tuple[str, list[tuple[int, str]]]:
 
 def split(text: str, headings: list[tuple[int, str]], total: int, room: int) -> list[str]:
     """`total` tokens, in even parts of at most `room`. Each repeats the heading and speaker it goes on with."""
-    if total <= room:
-        return [text]
     count = -(-total // int(room * 0.9))
     usual = int(len(text) / count * 1.08) + 1
     parts, start, speaker = [], 0, ""
@@ -51,7 +50,7 @@ def split(text: str, headings: list[tuple[int, str]], total: int, room: int) -> 
         end = _break(text, start, start + size) if start + size < len(text) else len(text)
         parts.append(lead + text[start:end])
         message = next(line for line in reversed(parts[-1].split("\n")) if line and not line.startswith("  "))
-        start, speaker = end, spoken(message)[0]
+        start, speaker = end, split_speaker(message)[0]
     return parts
 
 

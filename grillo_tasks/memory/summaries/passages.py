@@ -1,126 +1,92 @@
-"""A day cut into sentences and clauses, each with whoever said it."""
+"""The ways to quote a day, each with what must stand beside it to mean what it meant."""
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date
 from typing import NamedTuple
 
-import regex
+from grillo_tasks.memory.summaries.amounts import doses
+from grillo_tasks.memory.summaries.clauses import clauses
+from grillo_tasks.memory.summaries.lines import Line
+from grillo_tasks.memory.summaries.page import Span
+from grillo_tasks.memory.summaries.vocabulary import Vocabulary
+from grillo_tasks.text.negation import NEGATION
+from grillo_tasks.text.sentences import sentence_spans
+from grillo_tasks.text.words import fold, words
 
-from grillo_tasks.memory.summaries.day import Entry
-
-LONGEST_CLAUSE = 110
-_SHORTEST_CLAUSE = 14
-PAUSE_MARKS = ",;:،、，；-–—― "
-_SPEAKER = re.compile(r"([^\s:“”\"][^:“”\"]{0,63})(?:: +|:$)")
-CONDITIONS = ("if", "unless", "wenn", "falls", "si", "se", "если")
-_CONDITION = re.compile(rf"(?:{'|'.join(CONDITIONS)})\b", re.IGNORECASE)
-_LEAD_WORDS = 2
-_PREDICATE = re.compile(r"(?:\S+ *){0,3}")
-_NAME = regex.compile(r"\S+ *(?:\p{Lu}\S* *)*")
-# What follows "which" means nothing alone, and what comes before "unless" means something else.
-# It opens with one set of marks, which the engine scans for several times faster than for alternatives.
-_PAUSE = re.compile(
-    r"[,;:،、，；—―\-–()](?:(?<=,)\s++(?!(?:which|whom?|where|unless|if|wenn|falls)\b)|(?<=[;:،])\s+|(?<=[、，；])"
-    r"|(?<=\s[-–])\s+|(?<=[—―])[—―]*\s*|(?<=\))\s|(?<=\s\())"
+_LONGEST_SENTENCE = 300
+"""Past this many characters, a sentence's clauses are taken as sentences."""
+_LONGEST_RETRACTION = 80
+_BUT = frozenset(words("but though although aber doch sondern mais però pero maar но"))
+_IF = frozenset(words("if If unless Unless wenn Wenn falls Falls si Si если Если"))
+_POSSESSIVE = re.compile(r"(?:His|Her) (?=[a-z]+,? [A-Z])")
+_REPORTED = ("that ", "dass ", "daß ", "ob ", "che ", "que ", "dat ", "что ")
+_RETRACTION = re.compile(
+    rf"^(?:{'|'.join(sorted(_BUT))})\b|jok(?:e|ing)|kidding|(?:was|were) wrong|(?:not |n['’]t |un)true|a lie\b|\blied"
+    r"|a dream\b|a mistake|[sS]cherz|Witz|stimmte? (?:\w+ )?nicht|gelogen|blague|broma|冗談|嘘"
 )
 
 
-class Voice(NamedTuple):
-    """Whose words these are, and of which day. The diary's own prose has no speaker."""
-
-    day: date
-    speaker: str
-
-
-class Line(NamedTuple):
-    voice: Voice
+class Passage(NamedTuple):
+    span: Span
     text: str
+    words: list[str]
+    sentence: str
+    before: tuple[Span, ...]
+    """The earlier sentences that its "he" or "she" may point to. Quoting them is exact, where a name is a guess."""
+    after: tuple[Span, ...]
+    """The next sentence, if that takes it back."""
 
 
-def thinking(author: str) -> str:
-    """The credit for a private thought, which nobody said."""
-    return f"{author} (thought)"
+def passages(lines: Sequence[Line], vocabulary: Vocabulary) -> Iterator[Passage]:
+    """Each sentence, and each of its clauses that can stand alone."""
+    named: tuple[Span, ...] = ()
+    latest: tuple[Span, ...] = ()
+    for number, (voice, line) in enumerate(lines):
+        if latest and voice != lines[number - 1].voice:
+            named = ()  # An answer's "she" is from the last thing said. A name further back is likely a greeting.
+        spans = list(_sentences(number, line))
+        texts = [line[span.start : span.end] for span in spans]
+        for at, (span, text) in enumerate(zip(spans, texts, strict=True)):
+            said = words(text)
+            following = texts[at + 1] if at + 1 < len(spans) else ""
+            after = (spans[at + 1],) if len(following) <= _LONGEST_RETRACTION and _RETRACTION.search(following) else ()
+            first_name = vocabulary.first_name(said)
+            points_back = not vocabulary.pronouns.isdisjoint(said[:first_name])
+            # In "Dr. Rao put her on 5 mg" a name comes first, and yet the dose is somebody else's.
+            unclear = points_back or (not vocabulary.pronouns.isdisjoint(said) and doses(fold(text)))
+            yield Passage(span, text, said, text, named + latest if unclear else (), after)
+            if span.opens and span.closes and _IF.isdisjoint(said):
+                yield from _clauses(span, line, after, vocabulary)
+            # "His sister Imogen is coming" can do without its first word, and so without the sentences before it.
+            if points_back and (lead := _POSSESSIVE.match(text)) and vocabulary.pronouns.isdisjoint(said[1:]):
+                rest = span._replace(start=span.start + lead.end(), opens=False)
+                yield Passage(rest, text[lead.end() :], said[1:], text, (), after)
+            has_name = first_name is not None
+            if has_name and not points_back:
+                named, latest = (span, *after), ()
+            elif has_name or not (said and said[0] in vocabulary.pronouns):
+                latest = (*latest[-1:], span, *after) if points_back else (span, *after)
 
 
-def lines(entries: Sequence[Entry], author: str) -> Iterator[Line]:
-    """Each line that holds text, less its speaker's name."""
-    for entry in entries:
-        day, speaker = entry.at.date(), ""
-        for line in entry.content.split("\n"):
-            # An indented line goes on with the message above, even if it looks like somebody else's.
-            if not line.startswith("  ") and line.strip():
-                speaker, line = spoken(line)
-            if line.strip("- \t\r"):
-                yield Line(Voice(day, speaker), line.strip())
-        for line in entry.thought.split("\n"):
-            if line.strip("- \t\r"):
-                yield Line(Voice(day, thinking(author)), line.strip())
+def _sentences(number: int, line: str) -> Iterator[Span]:
+    for start, end in sentence_spans(line):
+        cuts = clauses(line, start, end) if end - start > _LONGEST_SENTENCE else [(start, end)]
+        yield from (Span(number, left, right, left == start, right == end) for left, right in cuts)
 
 
-def spoken(line: str) -> tuple[str, str]:
-    """The speaker of a `Speaker: text` line, or none, and the text."""
-    label = _SPEAKER.match(line)
-    if label and label[1].count(" ") <= 4:
-        name = label[1].split()
-        # "Went to the shop: it was shut" is prose.
-        if len(name) <= 2 or sum(word.islower() for word in name) <= len(name) // 2:
-            return label[1], line[label.end() :]
-    return "", line
-
-
-def clauses(text: str, start: int, end: int, longest: int = LONGEST_CLAUSE) -> Iterator[tuple[int, int]]:
-    """Spans that cover one sentence, cut at its pauses, and between words where it runs on without one."""
-    marks = _PAUSE.finditer(text, start, max(start, end - _SHORTEST_CLAUSE // 2))
-    pauses = [mark.start() if mark[0] == "(" else mark.end() for mark in marks]
-    if pauses and _CONDITION.match(text, start):
-        del pauses[0]
-    for pause in (*pauses, end):
-        if pause - start < _SHORTEST_CLAUSE and pause < end:
-            continue
-        while pause - start > longest:
-            cut = _gap(text, start, start + min(longest, (pause - start) * 2 // 3))
-            yield start, cut
-            start = cut
-        yield start, pause
-        start = pause
-
-
-def _gap(text: str, start: int, limit: int) -> int:
-    """The best place before `limit` to cut text that has no punctuation: not inside a name, nor after a number."""
-    earliest = start + (limit - start) // 3
-    for joint in (", ", " and "):
-        if (at := text.rfind(joint, earliest, limit)) > 0:
-            return at + joint.index(" ") + 1
-    last = space = text.rfind(" ", earliest, limit)
-    while space > 0:
-        if text[space - 1].isalpha() and text[space + 1 : space + 2].islower():
-            return space + 1
-        space = text.rfind(" ", earliest, space)
-    if last > 0:
-        return last + 1
-    cut = limit
-    while cut > earliest + 1 and text[cut - 1].isascii() and text[cut - 1].isalnum():
-        cut -= 1
-    return cut if cut > earliest + 1 else limit
-
-
-def phrases(text: str, start: int, end: int, names: list[str], pronouns: frozenset[str]) -> Iterator[tuple[int, int]]:
-    """In a long clause, each of these names with the words next to it, for when the clause will not fit."""
-    if end - start <= 30:
+def _clauses(sentence: Span, line: str, after: tuple[Span, ...], vocabulary: Vocabulary) -> Iterator[Passage]:
+    """A clause cannot stand alone after a "not", or before a "but"."""
+    number, start, end, _, _ = sentence
+    cuts = list(clauses(line, start, end, _LONGEST_SENTENCE))
+    if len(cuts) == 1:
         return
-    reached = start
-    for name in names:
-        at = text.find(name, reached, end)
-        if at >= 0 and (run := _NAME.match(text, at, end)):
-            first, reached = at, run.end()
-            # After a long word, not an "at" or a "with", the name is likely a subject, and wants its verb.
-            if at == start or " " not in text[max(at - 6, start) : at - 1]:
-                reached = rest.end() if (rest := _PREDICATE.match(text, reached, end)) else reached
-            for _ in range(_LEAD_WORDS):
-                lead = max(text.rfind(" ", start, max(first - 1, start)) + 1, start)
-                if text[lead:first].strip() in pronouns:  # It would need its antecedent, which may not fit.
-                    break
-                first = lead
-            if reached - first < end - start - 8:
-                yield first, reached
+    negation = NEGATION.search(line, start, cuts[-1][0])
+    for left, right in reversed(cuts):
+        text = line[left:right]
+        said = words(text)
+        denied = negation and negation.start() < left
+        if not (denied or text.startswith(_REPORTED) or vocabulary.points_back(said)):
+            span = Span(number, left, right, left == start, right == end)
+            yield Passage(span, text, said, line[start:end], (), after)
+        if not _BUT.isdisjoint(said):
+            return
