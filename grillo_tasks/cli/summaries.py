@@ -47,7 +47,8 @@ def compaction(run: Summary) -> None:
         f"{counted(run['outcomes'])}."
     )
     for day in run["results"]:
-        size = f"{day['source_chars']} -> {day['summary_chars']} characters" if day["summary_chars"] else ""
+        shortened = 0 < day["summary_chars"] < day["source_chars"]
+        size = f"{day['source_chars']} -> {day['summary_chars']} characters" if shortened else ""
         say(f"  {_days(day)}  {day['status']:<17} {'; '.join(filter(None, [size, day['detail']]))}")
         if day.get("memory_content"):
             say(textwrap.indent(day["memory_content"], "      "))

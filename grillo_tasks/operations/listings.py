@@ -86,7 +86,8 @@ def memories(
 ) -> Page:
     """The memories that Grillo wrote, each with the first `chars` characters of its day."""
     written = select(Compaction, StoredMemory.content).outerjoin(StoredMemory, StoredMemory.id == Compaction.memory_id)
-    written = written.where(Compaction.restored_at.is_(None), _equal(Compaction.chat, chat), _equal(Compaction.id, id))
+    written = written.where(Compaction.restored_at.is_(None), Compaction.memory_id.is_not(None))
+    written = written.where(_equal(Compaction.chat, chat), _equal(Compaction.id, id))
     page = _page((row._asdict() for row in db.tuples(_newest(written, Compaction.id, before, limit))), limit)
     return Page([item | _source(db, item["id"], chars) for item in page.items], page.next)
 

@@ -146,6 +146,8 @@ class Day(Owed):
     tag: Mapped[str | None]
     """Set for a cluster."""
     source_ids: Mapped[list[int]]
+    replaces: Mapped[list[int] | None]
+    """The compactions that hold these rows now. They are undone when the new memory is written."""
     cycle: Mapped[int] = mapped_column(Integer)
     source_chars: Mapped[int] = mapped_column(Integer, server_default="0")
     summary_chars: Mapped[int] = mapped_column(Integer, server_default="0")

@@ -145,7 +145,8 @@ class Compaction(OwnRow):
     """The owner. Empty for the shared diary."""
     day: Mapped[date]
     last_day: Mapped[date]
-    memory_id: Mapped[int]
+    memory_id: Mapped[int | None]
+    """None for a day that says nothing."""
     index_id: Mapped[int]
     created_at: Mapped[datetime] = mapped_column(server_default=func.now())
     restored_at: Mapped[datetime | None]

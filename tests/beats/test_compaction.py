@@ -66,7 +66,7 @@ def test_a_day_becomes_a_memory_an_index_row_and_an_archive_copy(grillo):
     summary = grillo.run("compact_now")
     assert summary.items() >= {
         "dry_run": False, "considered": 1, "persisted": 1, "left_unchanged": 0, "errors": 0, "skipped_covered": 0,
-        "skipped_failed": 0, "covered_total": 1, "model_calls": 1, "archive_unreadable": False,
+        "skipped_failed": 0, "covered_total": 1, "model_calls": 2, "archive_unreadable": False,
     }.items()  # fmt: skip
     diary, archive, (stored,), (index,) = tables(grillo).values()
     assert (diary, archive) == ([], [before])
@@ -114,7 +114,7 @@ def test_today_is_never_compacted(grillo):
 @pytest.mark.parametrize(
     ("reply", "status", "calls"),
     [
-        (memory(f"{SUMMARY} Then Zebulon paid 812 euros."), "anchors_failed", 2),
+        (memory("Zebulon kam am Morgen vorbei, und wir haben lange über den Umzug gesprochen."), "anchors_failed", 2),
         (memory(LONG_DAY + " It was a good day."), "no_compression", None),
         (memory("", declined=True), "declined", 1),
         ("no JSON here", "unparseable", 1),
@@ -225,7 +225,7 @@ def test_a_second_pass_is_refused_and_a_backlog_keeps_the_queue_short(grillo, st
 def test_days_run_in_parallel_up_to_the_limit(grillo):
     grillo.set(cortex_concurrency=6)
     together = threading.Barrier(6, timeout=20)
-    grillo.model.script = lambda call: (together.wait(), answer(call))[1]
+    grillo.model.script = lambda call: ("summary" in call.keys and together.wait(), answer(call))[1]
     many_days(grillo, 24)
     assert (grillo.run("compact_now")["persisted"], grillo.model.peak) == (24, 6)
 
@@ -305,6 +305,65 @@ def test_a_restored_day_is_whole_and_stays_raw_until_it_is_asked_for(grillo):
     assert "holds no memory" in grillo.command("restore", day(5)).err
     for _ in range(2):  # The second time, it is done again.
         assert (statuses(grillo.json("compact", "--day", day(5))), counts(grillo)) == (["persisted"], [0, 2, 1, 1])
+
+
+@pytest.mark.parametrize("confidence", [0.5, 0.95], ids=["kept raw", "archived"])
+@pytest.mark.parametrize("failure", [Response(500), Response(401), "no JSON here"])
+def test_a_day_that_is_done_again_keeps_its_memory_until_the_new_one_is_written(grillo, confidence, failure):
+    grillo.diary(chat="local/a", personal_thought="I was glad of it.")
+    grillo.model.script = lambda call: memory(confidence=confidence) if "summary" in call.keys else answer(call)
+    grillo.run("compact_now")
+    before, during = tables(grillo), []
+    grillo.model.script = lambda call: during.append(tables(grillo)) or failure
+    assert grillo.run("compact_now", day=day(5))["persisted"] == 0
+    assert during[0] == before == tables(grillo)
+    grillo.pass_time(minutes=20)
+    grillo.model.script = lambda call: memory("Marta brought seedlings.") if "summary" in call.keys else answer(call)
+    assert statuses(grillo.run("compact_now", day=before["memories"][0].content[:10])) == ["persisted"]
+    assert counts(grillo) == [0, 1, 1, 1] and "Marta brought" in grillo.value("SELECT content FROM memories")
+    assert tables(grillo)["ai_diary_archive"] == before["ai_diary"] + before["ai_diary_archive"]
+
+
+def test_a_day_that_is_done_again_takes_in_its_late_rows(grillo):
+    grillo.diary("Breakfast.", chat="local/a")
+    grillo.run("compact_now")
+    grillo.diary("A late note.", chat="local/a")
+    assert (statuses(grillo.run("compact_now", day=day(5))), counts(grillo)) == (["persisted"], [0, 2, 1, 1])
+    assert {*grillo.value("SELECT content FROM memories")[12:].split("\n")} == {"Breakfast.", "A late note."}
+
+
+def test_a_day_whose_check_cannot_be_had_stays_as_it_was_and_its_summary_is_paid_for_once(grillo):
+    false = "Marta repaired the fence."
+    grillo.diary()
+    before = tables(grillo)
+    grillo.model.script = lambda call: memory(f"{SUMMARY} {false}") if "summary" in call.keys else Response(500)
+    assert (statuses(grillo.run("compact_now")), tables(grillo)) == (["model_unavailable"], before)
+    grillo.model.script = lambda call: {"unsupported": [false]}
+    assert grillo.run("compact_now").items() >= {"persisted": 1, "model_calls": 1}.items()
+    assert grillo.value("SELECT content FROM memories").split("\n")[0] == f"{day(5)}: {SUMMARY}"
+
+
+def test_peoples_messages_are_credited_to_a_person_and_a_secret_stays_in_the_archive_alone(grillo):
+    messages = "Good morning\n---\nI quit my job at Zephyr Mills\n---\nMy router password is Plum-Otter-4471"
+    grillo.diary(user_message=messages, personal_thought="I was glad of it.")
+    grillo.run("compact_now")
+    _, (archived,), (stored,), (index,) = tables(grillo).values()
+    assert "\nUser: “I quit my job at Zephyr Mills”" in stored.content and archived.user_message == messages
+    assert "Otter" not in "".join([stored.content, index.summary, *(call.prompt for call in grillo.model.calls)])
+
+
+def test_a_day_that_says_nothing_is_archived_with_no_memory_and_can_be_restored(grillo):
+    grillo.diary("Robin: \nRobin: ")
+    before = tables(grillo)
+    assert "says nothing" in grillo.command("compact").out
+    assert (counts(grillo), grillo.model.calls) == ([0, 1, 0, 1], [])
+    assert (grillo.json("restore", day(5))["restored"], tables(grillo)) == (1, before)
+
+
+def test_a_day_that_is_kept_whole_is_not_reported_as_shortened(grillo):
+    grillo.diary("Breakfast.")
+    out = grillo.command("compact").out
+    assert "kept whole" in out and "->" not in out
 
 
 def test_restoring_takes_one_chats_day_or_a_whole_run_and_all_or_nothing(grillo):

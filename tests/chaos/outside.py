@@ -80,6 +80,8 @@ class Outside(ExitStack):
             time.sleep(self.slow * rng.uniform(0.3, 2.5 if mark in self.host.days else 1.2))
         finally:
             asked.end = time.time()
+        if "unsupported" in call.keys:
+            return {"unsupported": []}
         if mark in self.host.days:
             return memory(confidence=0.5 if mark.endswith("7") else 0.95)  # A tenth of the days stay raw.
         if self.host.chats[mark].kind == "speechless":

@@ -122,7 +122,7 @@ def test_the_work_of_a_worker_killed_in_a_call_is_done_once_by_another(fleet, he
     fleet.lapse()
 
     assert summary.get(timeout=30)["outcomes"] == {"persisted": 1}
-    assert len(model.calls) == 2 and fleet.memories_of(row_id) == 1
+    assert sum("summary" in call.keys for call in model.calls) == 2 and fleet.memories_of(row_id) == 1
     assert fleet.value("SELECT count(*) FROM ai_diary_archive WHERE id = %(id)s", id=row_id) == 1
 
 

@@ -1,15 +1,17 @@
 """One day, or one cluster, from its rows to its outcome."""
 
+from contextlib import nullcontext
 from functools import partial
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
-from grillo_tasks.beats.compaction import diary, sources
+from grillo_tasks.beats.compaction import diary, restore, sources
 from grillo_tasks.beats.compaction.sources import WholeRow
 from grillo_tasks.beats.compaction.unfinished import Progress
 from grillo_tasks.beats.compaction.write import Changed, write
+from grillo_tasks.chats import records
 from grillo_tasks.cortex import fleet
 from grillo_tasks.cortex.allowance import OverBudget
 from grillo_tasks.cortex.errors import Misconfigured, Unavailable
@@ -18,12 +20,12 @@ from grillo_tasks.jobs.owed import Job
 from grillo_tasks.logs import describe
 from grillo_tasks.memory.summaries import Entry, Memory, NoMemory, make_memory, source_chars
 from grillo_tasks.settings import settings
-from grillo_tasks.store import host
+from grillo_tasks.store import bulk, host
 from grillo_tasks.store.db import OUTAGES, Db, Values, persistently, transaction
 from grillo_tasks.store.host_tables import DiaryEntry
 from grillo_tasks.store.ledgers import Day
 from grillo_tasks.store.statuses import Status
-from grillo_tasks.store.tables import Run
+from grillo_tasks.store.tables import Compaction, Run
 
 
 def compact_day(job: Job[Day]) -> None:
@@ -39,7 +41,9 @@ class _Attempt:
     def __init__(self, db: Db, job: Job[Day]) -> None:
         self.job, self.day = job, job.row
         self.author, self.zone = host.of(db).name, diary.zone_of(db, self.day.chat)
-        self.rows = sources.read(db, DiaryEntry, self.day.source_ids)
+        self.replaced = bulk.among(Compaction.id, self.day.replaces or ())
+        with restore.as_if_reopened(db, self.replaced) if self.day.replaces else nullcontext():
+            self.rows = sources.read(db, DiaryEntry, self.day.source_ids)
         self.entries = [_entry(row, self.zone) for row in self.rows]
         self.dry_run = bool(db.value(select(Run.dry_run).where(Run.id == self.day.run_id)))
         self.progress = Progress(db, self.day, fleet.slot(job)(partial(fleet.ask, job)))  # A slot for each call.
@@ -67,13 +71,15 @@ class _Attempt:
 
     def _store(self, db: Db, memory: Memory) -> None:
         keep_raw = memory.confidence < settings().compact_replace_min_confidence
-        outcome, detail = (
-            (Status.KEPT_RAW, f"confidence {memory.confidence:.2f}") if keep_raw else (Status.PERSISTED, None)
-        )
+        outcome = Status.KEPT_RAW if keep_raw else Status.PERSISTED
         shown = {Day.summary_chars: len(memory.content), Day.memory_content: memory.content if self.dry_run else None}
-        # The fence comes first: it waits for a cancel or a forget that is under way, and then stops the write.
-        self.job.settle(db, outcome, detail, {**self.sizes, **shown})
+        if self.day.replaces and self.day.chat:
+            records.lock(db, self.day.chat)
+        # The fence comes before the write: it waits for a cancel or a forget that is under way, and then stops it.
+        self.job.settle(db, outcome, _detail(memory, keep_raw=keep_raw), {**self.sizes, **shown})
         if not self.dry_run:
+            if self.day.replaces:
+                restore.reopen(db, self.replaced)
             write(db, self.day, self.rows, memory, self.zone, keep_raw=keep_raw)
             self.progress.finished(db)
 
@@ -94,10 +100,17 @@ class _Attempt:
         persistently(record)
 
 
+def _detail(memory: Memory, *, keep_raw: bool) -> str | None:
+    if keep_raw:
+        return f"confidence {memory.confidence:.2f}"
+    if not memory.content:
+        return "it says nothing, so it has no memory"
+    return "too short to shorten, so kept whole" if len(memory.content) >= memory.source_chars else None
+
+
 def _entry(row: WholeRow, zone: ZoneInfo) -> Entry:
-    """Everything that a row says in words, since none of it is searched once it is archived."""
-    notes = [row["personal_thought"] or ""]
-    for column, credit in ("interaction_summary", ""), ("user_message", "User: "):
-        if (text := (row[column] or "").strip()) and text not in row["content"]:
-            notes.append(credit + "\n  ".join(text.splitlines()))
-    return Entry(row["created_at"].astimezone(zone), row["content"], "\n---\n".join(filter(None, notes)))
+    """Everything that a row says in words, since the host searches none of it once it is archived."""
+    content = row["content"]
+    if (summary := (row["interaction_summary"] or "").strip()) not in content:
+        content += f"\n{summary}"
+    return Entry(row["created_at"].astimezone(zone), content, row["personal_thought"] or "", row["user_message"] or "")

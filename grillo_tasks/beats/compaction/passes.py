@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 from grillo_tasks.beats import runs
 from grillo_tasks.beats.compaction import diary, restore, unfinished
 from grillo_tasks.beats.compaction.fold import fold
-from grillo_tasks.beats.compaction.plan import Wanted, plan
+from grillo_tasks.beats.compaction.plan import Planned, Wanted, owe, plan
 from grillo_tasks.beats.compaction.report import report
 from grillo_tasks.beats.declaration import Call
 from grillo_tasks.cortex import models
@@ -38,7 +38,7 @@ def compact_nightly(call: Call) -> int:
 
 
 def compact_now(call: Call, cycles: int = 1, day: str | None = None, chat: str | None = None) -> int:
-    """With `day`, that day is restored if need be, and done again."""
+    """With `day`, that day is done again, even if it has a memory or was restored."""
     if type(cycles) is not int or not 1 <= cycles <= MAX_CYCLES:
         raise GrilloError(f"cycles must be a whole number from 1 to {MAX_CYCLES}")
     try:
@@ -74,18 +74,28 @@ def _start(call: Call, wanted: Wanted) -> int:
 
 def _owe_days(db: Db, run_id: int, wanted: Wanted, *, dry_run: bool) -> None:
     if wanted.day and not dry_run:
-        _reopen(db, wanted.day, wanted.chat)
-    rows = diary.rows(db, wanted.chat)
-    if wanted.chat is None:
-        unfinished.drop_those_that_are_gone(db, rows)
-    plan(db, run_id, rows, wanted, dry_run=dry_run)
+        rows, days = _plan_again(db, wanted, wanted.day)
+    else:
+        rows = diary.rows(db, wanted.chat)
+        if wanted.chat is None:
+            unfinished.drop_those_that_are_gone(db, rows)
+        days = plan(db, rows, wanted)
+    if wanted.nightly and not dry_run:
+        unfinished.count_a_night(db)
+    owe(db, run_id, days, replacing=bool(wanted.day))
     runs.change(db, run_id, {Run.summary: {"cycles": wanted.cycles, "skipped_covered": diary.preview(rows)["covered"]}})
 
 
-def _reopen(db: Db, day: date, chat: str | None) -> None:
-    """Without a chat, the day is wanted of the owners who have raw rows of it. Only if none has, of every owner."""
-    owners = {chat} if chat else {row.chat for row in diary.rows(db) if row.day == day and not row.covered}
-    restore.reopen(db, day, owners or None)
+def _plan_again(db: Db, wanted: Wanted, day: date) -> tuple[list[diary.DiaryRow], list[Planned]]:
+    """Plan a day as if it had no memory. One that it has stays until the new one is written.
+
+    Without a chat, the day is wanted of the owners who have raw rows of it. Only if none has, of every owner.
+    """
+    raw = (row for row in diary.rows(db, wanted.chat) if row.day == day and not row.covered)
+    owners = {wanted.chat} if wanted.chat else {row.chat for row in raw}
+    with restore.as_if_reopened(db, restore.of_day(day, owners or None)):
+        rows = diary.rows(db, wanted.chat)
+        return rows, plan(db, rows, wanted)
 
 
 def _unreadable(db: Db) -> str | None:

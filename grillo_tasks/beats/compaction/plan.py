@@ -15,7 +15,7 @@ from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.host_tables import DiaryEntry
 from grillo_tasks.store.ledgers import Day
-from grillo_tasks.store.tables import Compaction
+from grillo_tasks.store.tables import Compaction, Source
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,13 @@ class Unit(NamedTuple):
     source_ids: list[int]
 
 
-def plan(db: Db, run_id: int, rows: list[DiaryRow], wanted: Wanted, *, dry_run: bool) -> None:
-    """Owe up to `cycles` batches of each owner's days."""
+class Planned(NamedTuple):
+    unit: Unit
+    cycle: int
+
+
+def plan(db: Db, rows: list[DiaryRow], wanted: Wanted) -> list[Planned]:
+    """Up to `cycles` batches of each owner's days."""
     s, tried = settings(), unfinished.by_day(db)
     raw = [row for row in rows if not row.covered and (row.age > 0 if wanted.day else row.ripe and not row.restored)]
     units = _days(raw) if s.compact_day_units else _clusters(db, raw)
@@ -51,8 +56,6 @@ def plan(db: Db, run_id: int, rows: list[DiaryRow], wanted: Wanted, *, dry_run: 
             for unit in units
             if not unfinished.rests(tried.get((unit.chat, unit.day)), unit.source_ids, nightly=wanted.nightly)
         ]
-    if wanted.nightly and not dry_run:
-        unfinished.count_a_night(db)
 
     # An owner's days that were never tried go first. Owners take turns, the longest wait first.
     units.sort(key=lambda unit: (last.tried_at if (last := tried.get((unit.chat, unit.day))) else NEVER, unit.day))
@@ -63,8 +66,17 @@ def plan(db: Db, run_id: int, rows: list[DiaryRow], wanted: Wanted, *, dry_run: 
         if (place := places[unit.chat]) < wanted.cycles * s.compact_batch_size:
             turns.append((place, served.get(unit.chat, NEVER), unit.day, unit))
         places[unit.chat] += 1
-    columns = [Day.chat, Day.day, Day.last_day, Day.tag, Day.source_ids, Day.cycle]
-    owed = [(*unit, place // s.compact_batch_size) for place, _, _, unit in sorted(turns)]
+    return [Planned(unit, place // s.compact_batch_size) for place, _, _, unit in sorted(turns)]
+
+
+def owe(db: Db, run_id: int, days: list[Planned], *, replacing: bool) -> None:
+    """With `replacing`, each day names the compactions that hold its rows now."""
+    holders: dict[int, int] = {}
+    if replacing:
+        taken = bulk.among(Source.diary_id, (row for unit, _ in days for row in unit.source_ids))
+        holders = dict(db.tuples(select(Source.diary_id, Source.compaction_id).where(taken)))
+    columns = [Day.chat, Day.day, Day.last_day, Day.tag, Day.source_ids, Day.cycle, Day.replaces]
+    owed = [(*unit, cycle, sorted({holders[row] for row in unit.source_ids if row in holders})) for unit, cycle in days]
     db.run(bulk.insert(columns, owed, {Day.run_id: run_id, Day.created_at: db.now, Day.due_at: db.now}))
 
 

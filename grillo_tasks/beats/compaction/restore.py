@@ -1,6 +1,7 @@
 """Undoing compaction: the rows go back whole, and their memory goes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
 from datetime import date
 
 from sqlalchemy import ColumnElement, delete, exists, select, true, update
@@ -21,10 +22,18 @@ def of_day(day: date, owners: Collection[str] | None) -> ColumnElement[bool]:
     return whose & (Compaction.day <= day) & (Compaction.last_day >= day) & holds_it
 
 
-def reopen(db: Db, day: date, owners: Collection[str] | None) -> None:
-    """Make a day raw, and free to be compacted again."""
-    restore(db, of_day(day, owners))
-    db.run(delete(Compaction).where(Compaction.restored_at.is_not(None), of_day(day, owners)))
+def reopen(db: Db, which: ColumnElement[bool]) -> None:
+    """Make the rows of these compactions raw, and free to be compacted again."""
+    restore(db, which)
+    db.run(delete(Compaction).where(Compaction.restored_at.is_not(None), which))
+
+
+@contextmanager
+def as_if_reopened(db: Db, which: ColumnElement[bool]) -> Iterator[None]:
+    """Inside the block, the diary reads as it would after `reopen`. It is rolled back, so nobody else sees it."""
+    with closing(db.connection.begin_nested()):
+        reopen(db, which)
+        yield
 
 
 def restore(db: Db, which: ColumnElement[bool]) -> list[Compaction]:

@@ -33,7 +33,7 @@ def write(db: Db, day: Day, rows: list[WholeRow], memory: Memory, zone: ZoneInfo
         Compaction.day: day.day,
         Compaction.last_day: day.last_day,
         Compaction.created_at: db.now,
-        Compaction.memory_id: _add_memory(db, day, rows, memory),
+        Compaction.memory_id: _add_memory(db, day, rows, memory) if memory.content else None,
         Compaction.index_id: _add_index_entry(db, day, rows, memory, keep_raw=keep_raw),
     }
     compaction_id = db.one(insert(Compaction).values(compaction).returning(Compaction.id))
