@@ -12,7 +12,9 @@ from benchmarks.rig import IN_FLIGHT, MEMORY, Rig, Spent
 from benchmarks.store import Store
 
 DELAY = 0.5
-LIMIT = IN_FLIGHT / DELAY
+CALLS_A_DAY = 2
+"""The summary and its check."""
+LIMIT = IN_FLIGHT / DELAY / CALLS_A_DAY
 SLOW = {"cortex": f"after-{DELAY * 1000:.0f}", "cortex_concurrency": IN_FLIGHT}
 WARM_DAYS = 128
 PEER_DAYS = 600
@@ -29,7 +31,8 @@ def slow_model(rig: Rig) -> Iterator[Figure]:
     began, schema = time.perf_counter(), {"json_schema": {"schema": {"properties": {"summary": {"type": "string"}}}}}
     for day in (few := called[:4]):
         rig.ask_model(str(SLOW["cortex"]), day, response_format=schema).raise_for_status()
-    yield Figure("The same", rate, "days/s", ("bare calls, one at a time", len(few) / (time.perf_counter() - began)))
+    bare = len(few) / CALLS_A_DAY / (time.perf_counter() - began)
+    yield Figure("The same", rate, "days/s", ("bare calls, one at a time", bare))
 
 
 def instant_model(rig: Rig) -> Iterator[Figure]:

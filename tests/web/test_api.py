@@ -141,7 +141,7 @@ def test_a_pass_runs_in_the_background_and_a_second_press_is_refused(api, grillo
     assert (first["started"], first["running"], first.keys() - before.keys()) == (True, True, {"started"})
     assert (second["started"], second["reason"]) == (False, "already_running")
     after = finished(api)
-    assert (after["summary"]["persisted"], after["preview"]["remaining"], len(grillo.model.calls)) == (2, 0, 2)
+    assert (after["summary"]["persisted"], after["preview"]["remaining"], len(grillo.model.calls)) == (2, 0, 4)
 
 
 def test_a_dry_run_shows_its_memories_and_writes_none(api, grillo):

@@ -97,7 +97,7 @@ def test_the_card_follows_a_dry_run_and_a_real_one_whose_day_can_be_restored(pag
     page.reload()
     card, turns = page.locator("#compaction"), threading.Semaphore(0)
     expect(card).to_contain_text("Remaining2")
-    grillo.model.script = lambda call: turns.acquire(timeout=30) and answer(call)
+    grillo.model.script = lambda call: ("summary" not in call.keys or turns.acquire(timeout=30)) and answer(call)
     press(card, "Dry run")
     expect(card).to_contain_text("0 of 2 days")
     turns.release()
