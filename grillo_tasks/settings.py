@@ -184,6 +184,7 @@ class Settings(BaseSettings):
     outreach_max_unanswered: Count = 3
     outreach_group_gap_hours: Span = 24
     outreach_max_per_run: Count | None = None
+    outreach_usual_hours: bool = True
     outreach_quiet_hours: Annotated[
         tuple[time, time] | None, NoDecode, BeforeValidator(_hours), BeforeValidator(_off)
     ] = (time(22), time(8))

@@ -30,7 +30,10 @@ class Facts:
     name: str | None = None
     crowd: bool = False
     muted: bool = False
+    muted_until: datetime = NEVER
     timezone: str | None = None
+    hours: bytes = b""
+    """When its people write, as `hours.learn` gives it."""
     left_alone_at: datetime = NEVER
     silent_at: datetime = NEVER
     closed_at: datetime = NEVER
@@ -77,7 +80,9 @@ def of_route(db: Db, chat: str, newest_human: Line | None) -> Facts:
 def _facts(chat: str, said: Heard, row: Chat | None, bars: dict[str, str]) -> Facts:
     facts = Facts(chat, said.human_at or NEVER, said.own_at or NEVER, said.stop_at or NEVER, said.start_at or NEVER)
     facts.name, facts.crowd, facts.barred = said.name, said.crowd, barred.why(chat, bars) if bars else None
+    facts.hours = said.hours
     if row:
+        facts.muted_until = row.muted_until or NEVER
         facts.muted, facts.timezone, facts.left_alone_at = row.muted, row.timezone, row.left_alone_at or NEVER
         facts.silent_at = row.silent_at or NEVER
         facts.closed_at, facts.closed_reason = row.closed_at or NEVER, row.closed_reason

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 
-from sqlalchemy import func, select
+from sqlalchemy import Float, func, select
 
-from grillo_tasks.chats.history import OWN, human
+from grillo_tasks.chats import hours
+from grillo_tasks.chats.history import CLOCK_SKEW, OWN, human
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Column, Db
@@ -29,6 +30,7 @@ class Heard:
     stop_at: datetime | None = None
     start_at: datetime | None = None
     unfolded_at: datetime | None = None
+    hours: bytes = b""
 
     @classmethod
     def on(cls, row: Chat) -> "Heard":
@@ -49,6 +51,7 @@ class Heard:
         self.stop_at = latest(self.stop_at, more.stop_at)
         self.start_at = latest(self.start_at, more.start_at)
         self.unfolded_at = min(filter(None, (self.unfolded_at, more.unfolded_at)), default=None)
+        self.hours = hours.merge(self.hours, more.hours)
 
 
 COLUMNS: list[Column] = [getattr(Chat, declared.name) for declared in fields(Heard)]
@@ -62,6 +65,9 @@ def in_lines(db: Db, paths: Iterable[str], after_id: int = 0) -> dict[str, Heard
     """What these paths' lines say, by chat."""
     person, at, text, sender = human(db), HistoryLine.created_at, HistoryLine.message_text, HistoryLine.sender_id
     command = person & text.op("^@", is_comparison=True)("/")
+    # A line with a time far ahead would make all the true ones look old.
+    hour = func.date_part("epoch", func.date_trunc("hour", at), type_=Float)
+    hours_written = func.array_agg(hour.distinct()).filter(person, at <= db.now + CLOCK_SKEW)
     paths_said = (
         select(
             HistoryLine.interface_path.label("path"),
@@ -72,6 +78,7 @@ def in_lines(db: Db, paths: Iterable[str], after_id: int = 0) -> dict[str, Heard
             func.max(at).filter(command & text.regexp_match(STOP, flags="i")),
             func.max(at).filter(command & text.regexp_match(START, flags="i")),
             func.min(at),
+            hours_written,
         )
         .where(bulk.among(HistoryLine.interface_path, paths), HistoryLine.id > after_id)
         .group_by(HistoryLine.interface_path)
@@ -81,8 +88,10 @@ def in_lines(db: Db, paths: Iterable[str], after_id: int = 0) -> dict[str, Heard
         HistoryLine.interface_path == paths_said.c.path, at == paths_said.c.human_at
     )
     found: dict[str, Heard] = {}
-    for sender_name, path, *said in db.tuples(select(name.limit(1).scalar_subquery(), paths_said)):
-        found.setdefault(chat_key(path), Heard()).add(Heard([path], sender_name, *said))
+    for sender_name, path, *said, times in db.tuples(select(name.limit(1).scalar_subquery(), paths_said)):
+        heard = Heard([path], sender_name, *said)
+        heard.hours = hours.learn(b"", times or ())
+        found.setdefault(chat_key(path), Heard()).add(heard)
     return found
 
 

@@ -35,7 +35,7 @@ class Window(NamedTuple):
 
 def learn(learnt: bytes, times: Iterable[float]) -> bytes:
     """What is known once lines were also written at these times."""
-    known = struct.unpack(f"<{len(learnt[DAY:]) // 4}i", learnt[DAY:])
+    known = _seen(learnt)
     new = {int(time // HOUR) for time in times}.difference(known)
     if not new:
         return learnt
@@ -47,6 +47,14 @@ def learn(learnt: bytes, times: Iterable[float]) -> bytes:
     heights = [sum(map(mul, _BELL, around[hour : hour + len(_BELL)])) for hour in range(DAY)]
     scale = 255 / max(heights)
     return bytes(round(height * scale) for height in heights) + struct.pack(f"<{len(seen)}i", *seen)
+
+
+def merge(learnt: bytes, more: bytes) -> bytes:
+    return learn(learnt, (hour * HOUR for hour in _seen(more))) if learnt else more
+
+
+def _seen(learnt: bytes) -> tuple[int, ...]:
+    return struct.unpack(f"<{len(learnt[DAY:]) // 4}i", learnt[DAY:])
 
 
 def chart(learnt: bytes) -> list[int]:

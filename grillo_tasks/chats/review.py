@@ -9,7 +9,7 @@ from grillo_tasks.chats.catch_up import BATCH, catch_up
 from grillo_tasks.chats.routes import ROUTES
 from grillo_tasks.chats.verdicts import Rules
 from grillo_tasks.settings import settings
-from grillo_tasks.store import bulk, host, state
+from grillo_tasks.store import bulk, state
 from grillo_tasks.store.db import Db, transaction
 from grillo_tasks.store.ledgers import Message, OwedReply
 from grillo_tasks.store.state import Key
@@ -46,5 +46,11 @@ def _judge(db: Db, chats: list[str]) -> None:
 def _digest_of_rules(db: Db) -> str:
     """Of all that bears on every chat's verdict at once."""
     gates = [(key, value) for key, value in settings() if key.startswith(("observer_", "outreach_"))]
-    world = (host.of(db).zone.key, [route.configured for route in ROUTES], sorted(barred.entries(db)))
+    rules = Rules.current(db)
+    world = (
+        rules.zone.key,
+        rules.binds_every_night,
+        [route.configured for route in ROUTES],
+        sorted(barred.entries(db)),
+    )
     return sha256(repr((gates, world)).encode()).hexdigest()

@@ -3,10 +3,14 @@
 The observer's scan, the check before the model call, the check at the send and `grillo why` all ask here.
 """
 
+import math
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from grillo_tasks.chats import hours
 from grillo_tasks.chats.facts import NEVER, Facts
 from grillo_tasks.chats.paths import is_public
 from grillo_tasks.chats.routes import why_no_route
@@ -15,6 +19,8 @@ from grillo_tasks.store import host
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.statuses import Standing
 
+GRACE = timedelta(minutes=30)
+"""An outreach that was begun in a chat's usual hours may go so long after them."""
 _FOREVER_MINUTES = 100 * 365 * 24 * 60
 _SILENCE = timedelta(days=1)
 
@@ -32,16 +38,27 @@ class Verdict(NamedTuple):
 ELIGIBLE = Verdict(Standing.ELIGIBLE, "no gate holds it")
 
 
+@dataclass(frozen=True)
 class Rules:
-    def __init__(self, s: Settings, zone: ZoneInfo, now: datetime) -> None:
-        self.s = s
-        self.zone = zone
-        self.now = now
-        self.window = timedelta(days=s.observer_activity_window_days)
+    s: Settings
+    zone: ZoneInfo
+    now: datetime
+    beside_synth: bool = False
+    grace: timedelta = timedelta()
 
     @classmethod
-    def current(cls, db: Db) -> "Rules":
-        return cls(settings(), host.of(db).zone, db.now)
+    def current(cls, db: Db, *, grace: timedelta = timedelta()) -> "Rules":
+        bot = host.of(db)
+        return cls(settings(), bot.zone, db.now, not bot.own, grace)
+
+    @property
+    def window(self) -> timedelta:
+        return timedelta(days=self.s.observer_activity_window_days)
+
+    @property
+    def binds_every_night(self) -> bool:
+        """Whether quiet hours bind a chat with no zone of its own. Grillo's zone often says nothing of its people."""
+        return self.beside_synth or "outreach_quiet_hours" in self.s.model_fields_set or not self.s.outreach_usual_hours
 
     def verdict(self, facts: Facts) -> Verdict:
         """The first gate that holds this chat, or ELIGIBLE."""
@@ -50,6 +67,8 @@ class Rules:
             return Verdict(Standing.UNROUTABLE, reason)
         if reason := muted(facts):
             return Verdict(Standing.MUTED, reason)
+        if facts.muted_until > now:
+            return Verdict(Standing.MUTED, "muted by the operator for a time", facts.muted_until)
         if facts.human_at + self.window <= now:
             return Verdict(Standing.INACTIVE, "no person has written within the activity window")
         if (until := self.live_until(facts)) > now:
@@ -66,14 +85,27 @@ class Rules:
             return Verdict(Standing.NOTHING_TO_SAY, "the model had nothing to say, and nobody has written since", until)
         if (night := self._next_night(facts)) and night[1] < night[0]:
             return Verdict(Standing.QUIET_HOURS, f"it is night in {facts.timezone or self.zone.key}", night[1])
+        if (usual := self._next_usual(facts)) and usual[0] > now:
+            return Verdict(Standing.UNUSUAL_HOUR, "they do not usually write at this hour", usual[0])
         return ELIGIBLE
+
+    def next_at(self, facts: Facts) -> datetime | None:
+        """The earliest time that every gate allows. None if only a person or the operator can lift a hold.
+
+        Open work ends by itself within moments, so it counts as over.
+        """
+        rules, idle = self, replace(facts, drafting=False, waiting=False)
+        while (verdict := rules.verdict(idle)).until:
+            rules = replace(rules, now=verdict.until)
+        return rules.now if verdict is ELIGIBLE else None
 
     def review_at(self, facts: Facts, verdict: Verdict) -> datetime | None:
         """The first moment at which time alone can change this verdict. Open work can end at any moment."""
         if verdict.name is Standing.BUSY:
             return self.now
-        night = self._next_night(facts) if verdict is ELIGIBLE else None
-        changes = (verdict.until, facts.human_at + self.window, night and night[0])
+        night = self._next_night(facts) if verdict is ELIGIBLE or verdict.name is Standing.UNUSUAL_HOUR else None
+        usual = self._next_usual(facts) if verdict is ELIGIBLE else None
+        changes = (verdict.until, facts.human_at + self.window, night and night[0], usual and usual[1])
         return min((at for at in changes if at and at > self.now), default=None)
 
     def live_until(self, facts: Facts) -> datetime:
@@ -85,11 +117,35 @@ class Rules:
 
     def _next_night(self, facts: Facts) -> tuple[datetime, datetime] | None:
         """When the chat's quiet hours next begin, and when they next end. At night the end comes first."""
-        if not self.s.outreach_quiet_hours:
+        if not (quiet := self._quiet_hours(facts)):
             return None
-        local = self.now.astimezone(ZoneInfo(facts.timezone) if facts.timezone else self.zone)
-        start, end = self.s.outreach_quiet_hours
-        return _next_time(local, start), _next_time(local, end)
+        local = self._local(facts)
+        return _next_time(local, quiet[0]), _next_time(local, quiet[1])
+
+    def _next_usual(self, facts: Facts) -> tuple[datetime, datetime] | None:
+        """The stretch of the chat's usual hours that is open, or else the next. None if any hour will do."""
+        usual = self.usual_hours(facts)
+        if len(usual) == hours.DAY:
+            return None
+        start, end = hours.next_window(usual, (self.now - self.grace).timestamp())
+        return datetime.fromtimestamp(math.floor(start), UTC), datetime.fromtimestamp(end, UTC)
+
+    def usual_hours(self, facts: Facts) -> set[int]:
+        """The hours of the day, in UTC, that suit this chat and lie outside any quiet hours that bind it."""
+        quiet = self._quiet_hours(facts)
+        return hours.usual(
+            facts.hours if self.s.outreach_usual_hours else b"",
+            barred=_hours_touched(quiet, self._local(facts).utcoffset()) if quiet else (),
+            # An hour more than the time between runs, so that one of them falls inside even if it comes late.
+            at_least=math.ceil(self.s.observer_interval / hours.HOUR) + 1,
+        )
+
+    def _quiet_hours(self, facts: Facts) -> tuple[time, time] | None:
+        binding = facts.timezone or self.binds_every_night or not facts.hours
+        return self.s.outreach_quiet_hours if binding else None
+
+    def _local(self, facts: Facts) -> datetime:
+        return self.now.astimezone(ZoneInfo(facts.timezone) if facts.timezone else self.zone)
 
     def _unanswered(self, facts: Facts) -> Verdict | None:
         s = self.s
@@ -120,6 +176,13 @@ def muted(facts: Facts) -> str | None:
     if facts.left_alone_at > NEVER and facts.left_alone_at >= facts.human_at:
         return "a person asked to be left alone; held until they write again"
     return None
+
+
+@lru_cache(maxsize=256)
+def _hours_touched(quiet: tuple[time, time], offset: timedelta) -> frozenset[int]:
+    """The hours of UTC of which any minute is quiet, in a zone with this offset."""
+    start, end = (clock.hour * 60 + clock.minute - offset // timedelta(minutes=1) for clock in quiet)
+    return frozenset((start + minute) // 60 % hours.DAY for minute in range((end - start) % (24 * 60)))
 
 
 def _next_time(local: datetime, clock: time) -> datetime:

@@ -1,6 +1,7 @@
 """Commands about one chat, or one message."""
 
 import time
+from datetime import datetime
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +12,7 @@ from grillo_tasks.operations import beats, chats, messages
 from grillo_tasks.operations.inputs import NewMessage
 from grillo_tasks.settings import GrilloError
 from grillo_tasks.store.db import transaction
+from grillo_tasks.store.statuses import Standing
 from grillo_tasks.store.tables import Chat
 
 ChatPath = Annotated[
@@ -29,12 +31,18 @@ def why(chat: ChatPath, as_json: AsJson = False) -> None:
 
 def print_why(chat: dict[str, Any]) -> None:
     say(f"{chat['interface_path']}: {verdict_text(chat)}")
+    if chat["verdict"] != Standing.ELIGIBLE and "next_at" in chat:
+        say(f"  Next outreach: {_next_text(chat['next_at'])}")
     if "last_human_at" in chat and not (chat["last_human_at"] or chat["last_own_at"]):
         say("  Grillo has no line of this chat: check the path.")
     for line in chat.get("lines", ()):
         role = {"own": "the bot", "target": "reply target", "context": "context, not a reply target"}[line["role"]]
         notes = role + ", answered" * line["answered"] + ", the cause" * line["cause"]
         say(f"  {clock(line['created_at'])}  {brief(line['sender_name'], 30)}: {brief(line['text'])}  [{notes}]")
+
+
+def _next_text(next_at: datetime | None) -> str:
+    return f"{clock(next_at)} at the earliest" if next_at else "none until a person or the operator acts"
 
 
 def verdict_text(chat: dict[str, Any]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from grillo_tasks.chats import facts, records
+from grillo_tasks.chats import facts, hours, records
 from grillo_tasks.chats.facts import NEVER, Facts, if_ever
 from grillo_tasks.chats.history import History, Line
 from grillo_tasks.chats.paths import chat_key
@@ -23,14 +23,15 @@ def directory(db: Db, search: str, after: str, limit: int) -> Page:
 
     It reads the chats' rows alone, so the caller first has them catch up.
     """
-    known = (func.cardinality(Chat.paths) > 0) | Chat.muted | func.coalesce(Chat.timezone, Chat.persona).is_not(None)
+    switched = Chat.muted | (Chat.muted_until > db.now) | func.coalesce(Chat.timezone, Chat.persona).is_not(None)
+    known = (func.cardinality(Chat.paths) > 0) | switched
     if "/" in search:
         matches = Chat.chat.startswith(chat_key(search), autoescape=True)
     else:
         matches = Chat.chat.icontains(search, autoescape=True)
     rows = db.rows(select(Chat).where(known, matches, Chat.chat > after).order_by(Chat.chat).limit(limit + 1))
     rules = Rules.current(db)
-    shown = [_shown(chat, rules.verdict(chat)) for chat in facts.of_rows(db, rows[:limit])]
+    shown = [_shown(chat, rules) for chat in facts.of_rows(db, rows[:limit])]
     return Page(shown, rows[limit - 1].chat if len(rows) > limit else None)
 
 
@@ -43,25 +44,33 @@ def why(db: Db, path: str) -> dict[str, Any]:
     lines = sorted({*causes, *history.recent(SHOWN_LINES)}, key=lambda line: line.at)
     answered_until = max((line.at for line in history.conversation(SHOWN_LINES) if line.own), default=NEVER)
     role = "context" if rules.is_answered_live(chat) else "target"
-    return {**_shown(chat, verdict), "lines": [_line(line, role, answered_until, line in causes) for line in lines]}
+    return {**_shown(chat, rules), "lines": [_line(line, role, answered_until, line in causes) for line in lines]}
 
 
 def change(db: Db, path: str, switches: Values) -> dict[str, Any]:
     """Gives the chat's verdict."""
     chat = chat_key(path)
+    if Chat.muted in switches:  # With a time, this is a mute until then. Without one, it replaces any such mute.
+        until = switches.get(Chat.muted_until)
+        switches = {**switches, Chat.muted: switches[Chat.muted] and not until, Chat.muted_until: until}
     if switches:
         records.lock(db, chat)
         records.change(db, chat, switches)
     known = facts.of_history(History(db, chat))
-    return _shown(known, Rules.current(db).verdict(known))
+    return _shown(known, Rules.current(db))
 
 
-def _shown(chat: Facts, verdict: Verdict) -> dict[str, Any]:
+def _shown(chat: Facts, rules: Rules) -> dict[str, Any]:
+    muted_until = chat.muted_until if chat.muted_until > rules.now else None
     return {
         "interface_path": chat.chat,
         "name": chat.name,
-        **verdict.shown(),
-        "muted": chat.muted,
+        **rules.verdict(chat).shown(),
+        "next_at": rules.next_at(chat),
+        "muted": chat.muted or muted_until is not None,
+        "muted_until": muted_until,
+        "hours": hours.chart(chat.hours),
+        "usual_hours": sorted(rules.usual_hours(chat)),
         "timezone": chat.timezone,
         "last_human_at": if_ever(chat.human_at),
         "last_own_at": if_ever(chat.own_at),
@@ -71,7 +80,9 @@ def _shown(chat: Facts, verdict: Verdict) -> dict[str, Any]:
 
 def _cause_times(chat: Facts, verdict: Verdict) -> list[datetime]:
     return {
-        Standing.MUTED: [] if chat.muted else [chat.stop_at if chat.stop_at > chat.start_at else chat.left_alone_at],
+        Standing.MUTED: []
+        if chat.muted or verdict.until
+        else [chat.stop_at if chat.stop_at > chat.start_at else chat.left_alone_at],
         Standing.INACTIVE: [chat.human_at],
         Standing.LIVE_CONVERSATION: [max(chat.human_at, chat.own_at)],
         Standing.UNANSWERED_LIMIT: chat.unanswered(),

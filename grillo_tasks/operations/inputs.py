@@ -64,6 +64,7 @@ def _day(value: Any) -> date | datetime:
 ChatPath = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=512), AfterValidator(_path)]
 Name = Annotated[str, StringConstraints(max_length=512), AfterValidator(_storable)]
 Day = Annotated[datetime | date, PlainValidator(_day, json_schema_input_type=str)]
+MuteEnd = Annotated[AwareDatetime, Field(gt=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC))]
 Moment = Annotated[AwareDatetime, AfterValidator(_past)]
 _Storable, _NotBlank = AfterValidator(_storable), AfterValidator(_not_blank)
 

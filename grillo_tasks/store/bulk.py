@@ -9,7 +9,7 @@ from sqlalchemy import ARRAY, ColumnElement, TableValuedAlias, Update, any_, cas
 from sqlalchemy import update as update_of
 from sqlalchemy.dialects.postgresql import Insert
 from sqlalchemy.dialects.postgresql import insert as insert_into
-from sqlalchemy.types import NullType
+from sqlalchemy.types import LargeBinary, NullType
 
 from grillo_tasks.store.db import Column, Values
 
@@ -20,7 +20,11 @@ Rows = Iterable[Sequence[object]]
 def table_of(columns: Sequence[Column], rows: Rows) -> TableValuedAlias:
     """The rows as a table to select from, whose columns have the names and types of these."""
     names = [declared.name for declared in columns]
-    document = to_json([dict(zip(names, row, strict=True)) for row in rows]).decode()
+    records = [dict(zip(names, row, strict=True)) for row in rows]
+    for name in (declared.name for declared in columns if isinstance(declared.type, LargeBinary)):
+        for record in records:
+            record[name] = rf"\x{value.hex()}" if isinstance(value := record[name], bytes) else value
+    document = to_json(records).decode()
     typed = (column(declared.name, declared.type) for declared in columns)
     return func.json_to_recordset(document).table_valued(*typed).render_derived("given", with_types=True)
 

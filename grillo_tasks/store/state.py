@@ -22,6 +22,7 @@ class Key(StrEnum):
     HISTORY_WRITERS = auto()
     VERDICT_RULES = auto()
     OBSERVER_LAST_RUN_TS = auto()
+    OBSERVER_SAVED_TURNS = auto()
     RECOVERY_LAST_ID = auto()
     TOKENS_TODAY = auto()
 

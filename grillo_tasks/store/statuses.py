@@ -53,6 +53,7 @@ class Standing(StrEnum):
     GROUP_GAP = auto()
     NOTHING_TO_SAY = auto()
     QUIET_HOURS = auto()
+    UNUSUAL_HOUR = auto()
 
 
 Outcome = Status | Standing

@@ -34,6 +34,7 @@ class Chat(OwnRow):
 
     # What the operator or the host chose.
     muted: Mapped[bool] = mapped_column(server_default="false")
+    muted_until: Mapped[datetime | None]
     timezone: Mapped[str | None]
     persona: Mapped[str | None]
     forgotten_at: Mapped[datetime | None]
@@ -51,6 +52,8 @@ class Chat(OwnRow):
     stop_at: Mapped[datetime | None]
     """The newest /stop. It outlasts the line that held it."""
     start_at: Mapped[datetime | None]
+    hours: Mapped[bytes] = mapped_column(server_default="")
+    """When its people write, as `chats/hours.py` keeps it."""
 
     # What Grillo found.
     tried_at: Mapped[datetime | None]
@@ -79,6 +82,22 @@ class Chat(OwnRow):
     folded_until: Mapped[datetime | None]
     unfolded_at: Mapped[datetime | None]
     """Every line that is older than this is in the diary. With none, all are."""
+
+
+class Vector(OwnRow):
+    """What a text of this chat means, for the repeat gate. One that is deleted is made again when it is needed."""
+
+    __tablename__ = "vectors"
+
+    chat: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[UUID] = mapped_column(primary_key=True)
+    """Of the text."""
+    vector: Mapped[bytes]
+    created_at: Mapped[datetime]
+
+    @classmethod
+    def prunable(cls, cutoff: datetime, now: datetime) -> ColumnElement[bool]:
+        return cls.created_at < cutoff
 
 
 class Hold(OwnRow):

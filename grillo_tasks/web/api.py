@@ -108,7 +108,7 @@ def list_chats(q: Name = "", after: Name = "", limit: Limit = 100) -> Json:
 
 @router.patch("/chats/{path:path}", response_model=shapes.Chat)
 def change_chat(path: ChatPath, change: ChatChange) -> Json:
-    """Change the fields that are given. `null` clears a time zone or a persona."""
+    """Change the fields that are given. `null` clears a time zone, a persona or `muted_until`."""
     switches = {getattr(Chat, name): value for name, value in change.model_dump(exclude_unset=True).items()}
     with transaction() as db:
         return chats.change(db, path, switches)

@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from grillo_tasks.beats.registry import BEATS
-from grillo_tasks.operations.inputs import NewDiary, NewFailure, NewLine, NewMessage
+from grillo_tasks.operations.inputs import MuteEnd, NewDiary, NewFailure, NewLine, NewMessage
 from grillo_tasks.settings import zone_name
 
 MAX_LINES = 10_000
@@ -103,6 +103,7 @@ PostedLines = Annotated[
 
 class ChatChange(Posted):
     muted: StrictBool = Field(False, description="Stop or allow outreach")
+    muted_until: MuteEnd | None = Field(None, description="Stop outreach until this time")
     timezone: Annotated[str, StringConstraints(max_length=64), AfterValidator(_zone)] | None = Field(
         None, description="An IANA name, for quiet hours"
     )

@@ -71,7 +71,11 @@ class Chat(Shape):
     verdict: str
     reason: str
     until: datetime | None
+    next_at: datetime | None
     muted: bool
+    muted_until: datetime | None
+    hours: list[int]
+    usual_hours: list[int]
     timezone: str | None
     last_human_at: datetime | None
     last_own_at: datetime | None

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grillo_tasks.chats import hours
 from grillo_tasks.chats.facts import Facts
 from grillo_tasks.chats.verdicts import ELIGIBLE, Rules
 from grillo_tasks.settings import Settings
@@ -25,9 +26,11 @@ def chats(draw):
     now = draw(nows)
     outreach = [now - age for age in draw(st.lists(ages, max_size=4))]
     own_at = max([now - draw(ages), *outreach])
-    return now, Facts(
+    chat = Facts(
         "local/a", now - draw(ages), own_at, crowd=draw(st.booleans()), timezone=draw(zones), outreach=outreach
     )
+    chat.hours = hours.learn(b"", [(now - age).timestamp() for age in draw(st.lists(ages, max_size=6))])
+    return now, chat
 
 
 @seeded
@@ -36,7 +39,10 @@ def test_an_eligible_chat_is_active_quiet_awake_and_under_its_cap(drawn):
     now, chat = drawn
     if Rules(DEFAULTS, UTC, now).verdict(chat) is ELIGIBLE:
         assert now - chat.human_at < 14 * 24 * HOUR and now - max(chat.human_at, chat.own_at) >= HOUR / 4
-        assert 8 <= now.astimezone(ZoneInfo(chat.timezone or "UTC")).hour < 22
+        if chat.timezone or not chat.hours:
+            assert 8 <= now.astimezone(ZoneInfo(chat.timezone or "UTC")).hour < 22
+        else:
+            assert now.hour in hours.usual(chat.hours)
         assert len(chat.unanswered()) < 3 and (chat.human_at >= chat.own_at or now - chat.own_at >= 12 * HOUR)
 
 
@@ -48,6 +54,16 @@ def test_a_hold_lasts_until_the_time_that_it_names_and_no_longer(drawn):
     if verdict.until:
         assert verdict.until > now and Rules(DEFAULTS, UTC, verdict.until - HOUR / 3600).verdict(chat) is not ELIGIBLE
         assert Rules(DEFAULTS, UTC, verdict.until).verdict(chat).name != verdict.name
+
+
+@seeded
+@given(chats(), st.floats(0, 1, exclude_max=True))
+def test_the_next_time_is_the_first_that_every_gate_allows(drawn, share):
+    now, chat = drawn
+    next_at = Rules(DEFAULTS, UTC, now).next_at(chat)
+    assert not next_at or Rules(DEFAULTS, UTC, next_at).verdict(chat) is ELIGIBLE
+    earlier = now + ((next_at or now + 1000 * HOUR) - now) * share - HOUR / 3600
+    assert earlier < now or Rules(DEFAULTS, UTC, earlier).verdict(chat) is not ELIGIBLE
 
 
 @seeded

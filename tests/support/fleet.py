@@ -133,6 +133,7 @@ class Fleet:
                 "GRILLO_HOME": str(self.folder / "home"),
                 "GRILLO_TIMEZONE": "UTC",
                 "GRILLO_OUTREACH_QUIET_HOURS": "off",
+                "GRILLO_OUTREACH_USUAL_HOURS": "false",
             } | variables(self._settings)
             migrated = self.run("grillo_tasks.cli", "migrate")
             assert migrated.returncode == 0, migrated.stderr

@@ -10,7 +10,7 @@ from grillo_tasks.chats import facts, records
 from grillo_tasks.chats.catch_up import read_again
 from grillo_tasks.chats.facts import OUTREACH
 from grillo_tasks.chats.history import History
-from grillo_tasks.chats.verdicts import ELIGIBLE, Rules
+from grillo_tasks.chats.verdicts import ELIGIBLE, GRACE, Rules
 from grillo_tasks.cortex import fleet, models
 from grillo_tasks.cortex.written import NoMessage
 from grillo_tasks.delivery import outbox
@@ -38,7 +38,7 @@ def _write(job: Job[Draft]) -> None:
         row, history = records.lock(db, chat), History(db, chat)
         seen_id = history.newest_id()
         known = replace(facts.of_history(history), drafting=False)
-        if (verdict := Rules.current(db).verdict(known)) is not ELIGIBLE:
+        if (verdict := Rules.current(db, grace=GRACE).verdict(known)) is not ELIGIBLE:
             read_again(history, row)  # Its row said that it was eligible.
             return job.settle(db, verdict.name, verdict.reason)
         scene = Scene.read(history)
@@ -47,6 +47,7 @@ def _write(job: Job[Draft]) -> None:
     compose = partial(outreach, scene, fleet.writer(job, model), model.window, reactive=job.row.reactive)
     if isinstance(text := compose(), str):
         with transaction() as db:
+            records.lock(db, chat)
             repeat = own_repeat(History(db, chat), text, POLICY)
         # If the rewrite repeats too, or is unfit, the gate at the send records a duplicate.
         if repeat and (rewrite := compose(repeated=" ".join(repeat.line[:200].split()))) not in _FAULTS:
@@ -70,4 +71,9 @@ def _write(job: Job[Draft]) -> None:
             Message.seen_id: seen_id,
             Message.seen_at: scene.now,
         }
-        outbox.add(db, chat, text, OUTREACH, origin, proposed=settings().observer_propose_only)
+        proposed = settings().observer_propose_only
+        # A proposal meets the gates only once it is approved, and the operator should not be asked about a repeat.
+        if proposed and (repeat := own_repeat(History(db, chat), text, POLICY)):
+            origin |= {Message.status: Status.DUPLICATE, Message.settled_at: db.now, Message.matched: repeat.line}
+            origin[Message.detail] = f"repeats an earlier line or a rejected proposal, by {repeat.by}"
+        outbox.add(db, chat, text, OUTREACH, origin, proposed=proposed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from sqlalchemy import func, select, update
 
@@ -22,6 +23,13 @@ from grillo_tasks.store.tables import Chat
 
 LISTED = 100
 """A summary counts every chat, and names this many: the chosen ones first."""
+BUNCHING = 7
+"""With saved turns, a run may write to this many times its share: a day's waking hours, over a narrow window's two."""
+
+
+class _Turns(NamedTuple):
+    now: int
+    saved: int
 
 
 def observe(call: Call) -> int:
@@ -35,12 +43,14 @@ def observe(call: Call) -> int:
         rules, last_run = Rules.current(db), state.get_time(db, Key.OBSERVER_LAST_RUN_TS)
         verdicts, active, newest_line = _census(db, db.now - rules.window)
         forbidden = settings().forbids("send_message")
-        chosen = [] if forbidden else _choose(db, active)
+        turns = _turns(db, active, verdicts)
+        chosen = [] if forbidden else _choose(db, turns.now)
         listed = _listed(db, rules, chosen)
         # A line that is newer than the last run, but older than an interval, is no news after an outage.
         fresh_after = max(last_run or NEVER, db.now - timedelta(seconds=settings().observer_interval))
         if not call.dry_run:
             _owe_drafts(db, run_id, chosen, fresh_after)
+            state.put(db, Key.OBSERVER_SAVED_TURNS, turns.saved)
             state.put_time(db, Key.OBSERVER_LAST_RUN_TS, last_run := db.now)
         summary = {
             "dry_run": call.dry_run,
@@ -70,12 +80,30 @@ def _census(db: Db, since: datetime) -> tuple[dict[str, int], int, datetime]:
     )
 
 
-def _choose(db: Db, active: int) -> Sequence[str]:
-    """Those that were tried least recently go first, so that each gets its turn even if another always fails."""
-    cap = settings().outreach_max_per_run
+def _turns(db: Db, active: int, verdicts: dict[str, int]) -> _Turns:
+    """How many chats this run may write to.
+
+    Many people share the same few hours. So the turns that go unused while chats wait for theirs are saved for them.
+    """
+    s, eligible = settings(), verdicts.get(Standing.ELIGIBLE, 0)
+    if s.outreach_max_per_run is not None:
+        return _Turns(s.outreach_max_per_run or eligible, 0)
+    share = 1 + active // 50
+    held = share + (state.get(db, Key.OBSERVER_SAVED_TURNS) or 0)
+    spent = min(eligible, held, BUNCHING * share)
+    waiting = eligible - spent + verdicts.get(Standing.UNUSUAL_HOUR, 0)
+    return _Turns(spent, min(held - spent, waiting, share * 86400 // s.observer_interval))
+
+
+def _choose(db: Db, count: int) -> Sequence[str]:
+    """Those that were tried least recently go first, so that each gets its turn even if another always fails.
+
+    Among equals, first come those that the next run would find held.
+    """
+    last_chance = Chat.review_at <= db.now + timedelta(seconds=settings().observer_interval)
     eligible = select(Chat.chat).where(Chat.verdict == Standing.ELIGIBLE)
-    in_turn = eligible.order_by(Chat.tried_at.nulls_first(), Chat.human_at.desc())
-    return db.column(in_turn.limit(1 + active // 50 if cap is None else cap or None))
+    in_turn = eligible.order_by(Chat.tried_at.nulls_first(), last_chance.desc(), Chat.human_at.desc())
+    return db.column(in_turn.limit(count))
 
 
 def _owe_drafts(db: Db, run_id: int, chosen: Sequence[str], fresh_after: datetime) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from grillo_tasks.chats import facts
 from grillo_tasks.chats.history import History, Line
 from grillo_tasks.chats.paths import is_public
-from grillo_tasks.chats.verdicts import ELIGIBLE, Rules, unroutable
+from grillo_tasks.chats.verdicts import ELIGIBLE, GRACE, Rules, unroutable
 from grillo_tasks.delivery.gates.repeat import Repeat, find_repeat
 from grillo_tasks.delivery.gates.said import RECENT_LINES, own_repeat
 from grillo_tasks.delivery.policy import Policy
@@ -59,14 +59,14 @@ def _duplicate(repeat: Repeat, whose: str) -> Stop:
 
 
 def _outreach(history: History, message: Message) -> Stop | Wait | None:
-    verdict = Rules.current(history.db).verdict(facts.of_history(history))
-    if verdict is ELIGIBLE:
+    rules, known = Rules.current(history.db, grace=GRACE), facts.of_history(history)
+    if (verdict := rules.verdict(known)) is ELIGIBLE:
         return None
     detail = f"{verdict.name}: {verdict.reason}"
-    if verdict.name is not Standing.QUIET_HOURS:
+    if verdict.name not in (Standing.QUIET_HOURS, Standing.UNUSUAL_HOUR):
         return Stop(Status.REJECTED if verdict.name is Standing.MUTED else Status.STALE, detail)
-    if verdict.until and message.expires_at and verdict.until < message.expires_at:
-        return Wait((verdict.until - history.db.now).total_seconds(), detail)
+    if (next_at := rules.next_at(known)) and message.expires_at and next_at < message.expires_at:
+        return Wait((next_at - history.db.now).total_seconds(), detail)
     return Stop(Status.EXPIRED, detail)
 
 
