@@ -13,7 +13,7 @@ from grillo_tasks.beats.compaction import diary
 from grillo_tasks.chats import records
 from grillo_tasks.chats.forget import OWN_DIARY
 from grillo_tasks.chats.history import TICK
-from grillo_tasks.chats.paths import chat_key
+from grillo_tasks.chats.paths import chat_key, paths_of
 from grillo_tasks.operations.inputs import NewDiary, NewLine
 from grillo_tasks.settings import GrilloError
 from grillo_tasks.store import bulk, host
@@ -42,9 +42,8 @@ def add_lines(db: Db, lines: Sequence[NewLine]) -> int:
     rows = records.lock_all(db, map(chat_key, paths))
     chats = {path: rows[chat_key(path)] for path in paths}
     lines = [line for line in lines if not _is_forgotten(chats[line.interface_path], line.created_at)]
-    firsts = _receive(db, [_identity(line, chats[line.interface_path]) for line in lines])
-    lines = [line for line, first in zip(lines, firsts, strict=True) if first]
-    added = 0
+    lines = _not_received(db, chats, lines)
+    added, receipts = 0, []
     while lines:  # The host writes without the chat's lock, and can take a slot at any moment.
         placed = _place(db, lines)
         stored = [
@@ -52,17 +51,38 @@ def add_lines(db: Db, lines: Sequence[NewLine]) -> int:
             for slot, line in placed.items()
         ]
         insert = bulk.insert([*_LINE, HistoryLine.sender_name], stored).on_conflict_do_nothing()
-        for path, at in db.tuples(insert.returning(*_SLOT)):
-            del placed[path, at]
+        for line_id, path, at in db.tuples(insert.returning(HistoryLine.id, *_SLOT)):
+            if posted_id := placed.pop((path, at)).id:
+                receipts.append((receipt_of(chats[path], path, posted_id), line_id))
             added += 1
         lines = list(placed.values())
+    if receipts:
+        db.run(bulk.insert([Receipt.digest, Receipt.line_id], receipts))
     return added
 
 
-def _identity(line: NewLine, chat: Chat) -> str | None:
-    """A bot may count its ids from 1 again once a chat is forgotten."""
+def receipt_of(chat: Chat, path: str, posted_id: str) -> UUID:
+    """The digest of a line's id. A bot may count its ids from 1 again once a chat is forgotten."""
     since = f"\0{chat.forgotten_at.timestamp()}" if chat.forgotten_at else ""
-    return f"id\0{line.interface_path}\0{line.id}{since}" if line.id else None
+    return _digest(f"id\0{path}\0{posted_id}{since}")
+
+
+def find_receipt(db: Db, chat: Chat, path: str, posted_id: str) -> Receipt | None:
+    """Of the line that was posted with this id, under this path or another of its chat's."""
+    digests = [receipt_of(chat, each, posted_id) for each in (path, *paths_of(db, chat.chat))]
+    found = db.rows(select(Receipt).where(bulk.among(Receipt.digest, digests)))
+    return min(found, key=lambda receipt: digests.index(receipt.digest), default=None)
+
+
+def _not_received(db: Db, chats: dict[str, Chat], lines: Sequence[NewLine]) -> list[NewLine]:
+    """The first line of each id that is new, and every line that has no id. `chats` holds the locked rows, by path."""
+    digests = [
+        receipt_of(chats[line.interface_path], line.interface_path, line.id) if line.id else None for line in lines
+    ]
+    new = dict.fromkeys(filter(None, digests), True)
+    if new:
+        new |= dict.fromkeys(db.column(select(Receipt.digest).where(bulk.among(Receipt.digest, new))), False)
+    return [line for line, digest in zip(lines, digests, strict=True) if not digest or new.pop(digest, False)]
 
 
 def _place(db: Db, lines: Sequence[NewLine]) -> dict[Slot, NewLine]:
@@ -138,11 +158,15 @@ def _written_at(entry: NewDiary, zone: ZoneInfo) -> datetime | None:
 
 def _receive(db: Db, identities: list[str | None]) -> list[bool]:
     """Whether each is seen for the first time. What has no identity is always new."""
-    digests = [UUID(bytes=blake2b(text.encode(), digest_size=16).digest()) if text else None for text in identities]
+    digests = [_digest(text) if text else None for text in identities]
     # Sorted, two batches that overlap cannot deadlock.
     receipts = bulk.insert([Receipt.digest], ([digest] for digest in sorted(filter(None, digests))))
     new = dict.fromkeys(db.column(receipts.on_conflict_do_nothing().returning(Receipt.digest)), True)
     return [not digest or new.pop(digest, False) for digest in digests]
+
+
+def _digest(identity: str) -> UUID:
+    return UUID(bytes=blake2b(identity.encode(), digest_size=16).digest())
 
 
 def _is_forgotten(chat: Chat, at: datetime | None) -> bool:

@@ -209,6 +209,8 @@ class Receipt(OwnRow):
     __tablename__ = "received"
 
     digest: Mapped[UUID] = mapped_column(primary_key=True)
+    line_id: Mapped[int | None]
+    """The line's id in the history. None for a diary entry, and for a line that the first release took in."""
 
 
 class NotedLine(OwnRow):
