@@ -25,6 +25,8 @@ UNCASED_NAME = regex.compile(
     r"|[\p{Katakana}ー]{2,}(?=さん|くん|ちゃん|氏)"
     # Chinese: a common surname, unless the character before makes it an everyday word.
     r"|(?<![紧一两三几这那主扩夸纸慌开行国女帝])[王李张刘陈杨赵吴孙郑冯邓蒋蔡潘](?![子女国])"
+    # Surnames that are everyday words too count only where a name is expected, as after "with" or "colleague".
+    r"|(?<=[和跟与叫小老]|同事|朋友)[周黄林徐胡朱郭何罗梁宋韩曹彭袁](?![末一二三四五六日围色瓜油国同])"
 )
 """The names that can be told in a script without capitals."""
 
