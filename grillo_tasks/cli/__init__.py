@@ -29,6 +29,7 @@ COMMANDS = {
     "approve": ("chats", "Send a proposed outreach."),
     "reject": ("chats", "Drop a proposed outreach."),
     "import": ("imports", "Import chats or a diary."),
+    "replay": ("replay", "Show when Grillo would have written in a chat file, and why."),
 }
 """Each command's module, and its line in `--help`. The module has a function of its name, or a `command(name)`."""
 
