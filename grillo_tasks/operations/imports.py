@@ -1,6 +1,7 @@
 """Importing a file. It is read twice: to check all of it, and then to add it in short transactions."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TypeVar
@@ -59,11 +60,15 @@ def add_diary(file: Checked, progress: Progress) -> dict[str, int]:
 def _add(add: Callable[[Db, Sequence[T]], int], rows: Iterable[T], total: int, progress: Progress) -> dict[str, int]:
     """No chat stays locked for long. An import that is cut short can be run again."""
     read = added = 0
-    for batch in _batches(rows):
-        with transaction() as db:
-            added += add(db, batch)
-        read += len(batch)
-        progress(read, total)
+    batches = _batches(rows)
+    with ThreadPoolExecutor(1) as reader:  # The next batch is read while Postgres stores this one.
+        coming: Future[list[T]] = reader.submit(next, batches, [])
+        while batch := coming.result():
+            coming = reader.submit(next, batches, [])
+            with transaction() as db:
+                added += add(db, batch)
+            read += len(batch)
+            progress(read, total)
     return intake.counts(read, added)
 
 

@@ -76,7 +76,7 @@ class Input(BaseModel):
     @classmethod
     def _no_stray_time(cls, given: Any) -> Any:
         """With no time, a row is dated now. An old chat would then look active, and get outreach."""
-        if isinstance(given, dict) and "created_at" in cls.model_fields and given.get("created_at") is None:
+        if isinstance(given, dict) and given.get("created_at") is None and "created_at" in cls.model_fields:
             for key in given.keys() - cls.model_fields.keys():
                 if _TIME_KEY.fullmatch(key) and not ("date" in cls.model_fields and given.get("date")):
                     raise ValueError(f"created_at: missing, though there is a key `{key}`; give the time as created_at")
