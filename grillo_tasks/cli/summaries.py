@@ -52,6 +52,7 @@ def compaction(run: Summary) -> None:
         say(f"  {_days(day)}  {day['status']:<17} {'; '.join(filter(None, [size, day['detail']]))}")
         if day.get("memory_content"):
             say(textwrap.indent(day["memory_content"], "      "))
+    _moved_rows(run)
     if run["skipped_covered"]:
         say(f"Skipped {some(run['skipped_covered'], 'day')} that a memory already covers.")
     if run["error"]:
@@ -62,7 +63,13 @@ def compaction(run: Summary) -> None:
 def restored(done: Summary) -> None:
     for day in done["days"]:
         say(f"Restored {_days(day)}")
+    _moved_rows(done)
     say("These days stay raw until `grillo compact --day DAY`.")
+
+
+def _moved_rows(done: Summary) -> None:
+    for sentence in done.get("moved_rows", ()):
+        say(f"{sentence}.")
 
 
 def _title(run: Summary) -> str:

@@ -4,7 +4,7 @@ from contextlib import closing
 from datetime import date
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.exc import DBAPIError
 
 from grillo_tasks.beats import results
@@ -75,8 +75,8 @@ def summary(db: Db, run: Run) -> Summary:
 
 def restore_day(db: Db, day: date, path: str | None) -> dict[str, Any]:
     """With no `path`, the shared diary's day."""
-    if undone := restore.restore(db, restore.of_day(day, [chat_key(path) if path else diary.SHARED])):
-        return _restored(undone)
+    if done := _restore(db, restore.of_day(day, [chat_key(path) if path else diary.SHARED])):
+        return done
     owners = select(Compaction.chat).where(restore.of_day(day, None), Compaction.restored_at.is_(None))
     other = None if path else db.value(owners.limit(1))
     hint = f"; for a chat's own day, add --chat, as in --chat {other}" if other else ""
@@ -86,11 +86,15 @@ def restore_day(db: Db, day: date, path: str | None) -> dict[str, Any]:
 def restore_run(db: Db, run_id: int) -> dict[str, Any]:
     if (run := find_pass(db, run_id)) and not run.finished_at:
         raise GrilloError(f"run {run_id} is still going; wait for it, or use `grillo compact --cancel`")
-    if undone := restore.restore(db, Compaction.run_id == run_id):
-        return _restored(undone)
+    if done := _restore(db, Compaction.run_id == run_id):
+        return done
     raise GrilloError(f"Grillo holds no memory that run {run_id} wrote")
 
 
-def _restored(undone: list[Compaction]) -> dict[str, Any]:
+def _restore(db: Db, which: ColumnElement[bool]) -> dict[str, Any] | None:
+    """None if there is no such memory."""
+    moved, undone = restore.moved_rows(db, which), restore.restore(db, which)
+    if moved and not undone:
+        raise GrilloError(f"{'; '.join(moved)}. Nothing was restored, and the memory stays")
     days = [{"day": row.day, "last_day": row.last_day, "chat": row.chat or None} for row in undone]
-    return {"restored": len(days), "days": days}
+    return {"restored": len(days), "days": days, "moved_rows": moved} if undone else None

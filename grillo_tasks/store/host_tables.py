@@ -119,6 +119,7 @@ class Activity(Row):
     prompt_text: Mapped[str]
     response_text: Mapped[str | None]
     executed_at: Mapped[datetime | None]
+    diary_entry_id: Mapped[int | None]
     marks: Mapped[str | None] = mapped_column("metadata", JsonText)
 
 

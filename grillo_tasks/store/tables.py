@@ -185,6 +185,8 @@ class Source(OwnRow):
     extra: Mapped[dict[str, Any]]
     """The columns that the archive cannot hold as they were."""
     restored: Mapped[bool] = mapped_column(server_default="false")
+    activity_ids: Mapped[list[int] | None]
+    """The entries of SyntH's activity log that pointed to the row."""
 
 
 class UnfinishedDay(OwnRow):

@@ -366,7 +366,7 @@ def test_a_day_that_is_kept_whole_is_not_reported_as_shortened(grillo):
     assert "kept whole" in out and "->" not in out
 
 
-def test_restoring_takes_one_chats_day_or_a_whole_run_and_all_or_nothing(grillo):
+def test_restoring_takes_one_chats_day_or_a_whole_run(grillo):
     for days in 5, 6:
         grillo.diary(days=days)
         grillo.diary(days=days, chat="local/a")
@@ -374,9 +374,6 @@ def test_restoring_takes_one_chats_day_or_a_whole_run_and_all_or_nothing(grillo)
     run_id = grillo.run("compact_now")["run_id"]
     grillo.command("restore", day(5), "--chat", "local/a")
     assert grillo.column("SELECT chat_id FROM ai_diary") == ["local/a"]
-    grillo.sql("UPDATE ai_diary_archive SET id = 99 WHERE id = 4")
-    assert "gone from the archive" in grillo.command("restore", "--run", run_id).err and counts(grillo) == [1, 3, 3, 3]
-    grillo.sql("UPDATE ai_diary_archive SET id = 4 WHERE id = 99")
     assert (grillo.json("restore", "--run", run_id)["restored"], tables(grillo)) == (3, before)
 
 

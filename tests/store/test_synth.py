@@ -275,3 +275,45 @@ def test_days_are_cut_in_the_databases_zone_whatever_grillos(grillo, synth, defa
     for at in "2026-03-01T23:00Z", "2026-03-02T10:00Z":
         grillo.insert("ai_diary", content=LONG_DAY, created_at=at)
     assert sorted(result["day"] for result in grillo.json("compact")["results"]) == days
+
+
+@pytest.mark.parametrize("command", ["restore DAY", "restore --run RUN", "compact --day DAY"])
+@pytest.mark.parametrize("moved", ["already back in the diary", "deleted from the archive"])
+def test_a_row_that_the_host_moved_is_named_and_the_rest_comes_back(grillo, synth, command, moved):
+    synth.build()
+    first, second = grillo.diary(), grillo.diary(f"Later I slept. {LONG_DAY}")
+    names = {"RUN": grillo.json("compact")["run_id"], "DAY": ago(days=5).date()}
+    synth.unarchive(first) if "back" in moved else synth.sql("DELETE FROM ai_diary_archive WHERE id = %s", first)
+    ran = grillo.command(*(names.get(word, word) for word in command.split()))
+    assert ran.code == 0 and f"diary row {first} was {moved}" in ran.out
+    again = command.startswith("compact")
+    kept, emptied = ("ai_diary_archive", "ai_diary")[:: 1 if again else -1]
+    assert grillo.column(f"SELECT id FROM {kept} ORDER BY id") == [first] * ("back" in moved) + [second]
+    assert synth.rows(emptied) == [] and len(synth.rows("memories")) == len(synth.rows("archived_memories")) == again
+
+
+def test_a_memory_that_is_all_that_is_left_of_its_day_outlasts_a_restore(grillo, synth):
+    synth.build()
+    gone, other = grillo.diary(), grillo.diary(days=6)
+    run_id = grillo.json("compact")["run_id"]
+    synth.sql("DELETE FROM ai_diary_archive WHERE id = %s", gone)
+    done = grillo.json("restore", "--run", run_id)
+    assert done["restored"] == 1 and f"row {gone} was deleted" in done["moved_rows"][0]
+    assert "the memory stays" in grillo.command("restore", ago(days=5).date()).err
+    assert f"row {gone} was deleted" in grillo.command("compact", "--day", ago(days=5).date()).out
+    assert (grillo.column("SELECT id FROM ai_diary"), len(synth.rows("memories"))) == ([other], 1)
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_a_restore_links_the_hosts_activity_to_its_diary_row_again(grillo, synth, allowed):
+    synth.build(guest=True)
+    row = grillo.diary()
+    for link in row, row, None:
+        grillo.insert("grillo_activity_log", beat_type="dream", prompt_text="Dream.", diary_entry_id=link)
+    links = "SELECT diary_entry_id FROM grillo_activity_log ORDER BY id"
+    grillo.json("compact"), grillo.json("compact", "--day", day := ago(days=5).date())
+    assert grillo.column(links) == [None] * 3
+    if not allowed:
+        synth.sql(f"REVOKE UPDATE ON grillo_activity_log FROM {synth.role}")
+    assert grillo.json("restore", day)["restored"] == 1
+    assert grillo.column(links) == ([row, row, None] if allowed else [None] * 3)

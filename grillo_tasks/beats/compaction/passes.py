@@ -74,28 +74,31 @@ def _start(call: Call, wanted: Wanted) -> int:
 
 def _owe_days(db: Db, run_id: int, wanted: Wanted, *, dry_run: bool) -> None:
     if wanted.day and not dry_run:
-        rows, days = _plan_again(db, wanted, wanted.day)
+        rows, days, moved = _plan_again(db, wanted, wanted.day)
     else:
         rows = diary.rows(db, wanted.chat)
         if wanted.chat is None:
             unfinished.drop_those_that_are_gone(db, rows)
-        days = plan(db, rows, wanted)
+        days, moved = plan(db, rows, wanted), []
     if wanted.nightly and not dry_run:
         unfinished.count_a_night(db)
     owe(db, run_id, days, replacing=bool(wanted.day))
-    runs.change(db, run_id, {Run.summary: {"cycles": wanted.cycles, "skipped_covered": diary.preview(rows)["covered"]}})
+    summary = {"cycles": wanted.cycles, "skipped_covered": diary.preview(rows)["covered"], "moved_rows": moved}
+    runs.change(db, run_id, {Run.summary: summary})
 
 
-def _plan_again(db: Db, wanted: Wanted, day: date) -> tuple[list[diary.DiaryRow], list[Planned]]:
+def _plan_again(db: Db, wanted: Wanted, day: date) -> tuple[list[diary.DiaryRow], list[Planned], list[str]]:
     """Plan a day as if it had no memory. One that it has stays until the new one is written.
 
     Without a chat, the day is wanted of the owners who have raw rows of it. Only if none has, of every owner.
     """
     raw = (row for row in diary.rows(db, wanted.chat) if row.day == day and not row.covered)
     owners = {wanted.chat} if wanted.chat else {row.chat for row in raw}
-    with restore.as_if_reopened(db, restore.of_day(day, owners or None)):
+    memories = restore.of_day(day, owners or None)
+    moved = restore.moved_rows(db, memories)
+    with restore.as_if_reopened(db, memories):
         rows = diary.rows(db, wanted.chat)
-        return rows, plan(db, rows, wanted)
+        return rows, plan(db, rows, wanted), moved
 
 
 def _unreadable(db: Db) -> str | None:

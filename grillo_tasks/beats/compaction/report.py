@@ -44,6 +44,7 @@ def report(db: Db, run: Run) -> Summary:
         "skipped_failed": sum(early for status, _, early, _ in rows if status in (*ERRORS, *UNCHANGED)),
         "covered_total": 0,
         "model_calls": sum(calls for _, _, _, calls in rows),
+        "moved_rows": run.summary.get("moved_rows", []),
         "archive_unreadable": run.summary.get("archive_unreadable", False),
         "outcomes": dict(outcomes),
         "error": run.error,

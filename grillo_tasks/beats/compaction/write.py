@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import delete, func, insert, select
 
-from grillo_tasks.beats.compaction import sources
+from grillo_tasks.beats.compaction import activity_links, sources
 from grillo_tasks.beats.compaction.sources import WholeRow
 from grillo_tasks.cortex import models
 from grillo_tasks.memory.summaries import Memory
@@ -37,11 +37,11 @@ def write(db: Db, day: Day, rows: list[WholeRow], memory: Memory, zone: ZoneInfo
         Compaction.index_id: _add_index_entry(db, day, rows, memory, keep_raw=keep_raw),
     }
     compaction_id = db.one(insert(Compaction).values(compaction).returning(Compaction.id))
-    taken = [
-        (row["id"], row["created_at"].astimezone(zone).date(), *((None, {}) if keep_raw else _archive(db, row)))
-        for row in rows
-    ]
-    columns = [Source.diary_id, Source.day, Source.archive_id, Source.extra]
+    links, taken = activity_links.to_rows(db, day.source_ids), []
+    for row in rows:
+        archived = (None, {}) if keep_raw else _archive(db, row)
+        taken.append((row["id"], row["created_at"].astimezone(zone).date(), links.get(row["id"]), *archived))
+    columns = [Source.diary_id, Source.day, Source.activity_ids, Source.archive_id, Source.extra]
     if db.run(bulk.insert(columns, taken, {Source.compaction_id: compaction_id}).on_conflict_do_nothing()) != len(rows):
         raise Changed("another pass compacted it first")
     if not keep_raw:
