@@ -8,7 +8,7 @@ from grillo_tasks.store.declared import OwnRow
 INDEXES = "SELECT replace(indexdef, ' ON ' || schemaname, ' ON ') FROM pg_indexes WHERE schemaname = :schema ORDER BY 1"
 
 
-def test_the_migrations_make_the_declared_tables(grillo):
+def test_the_migrations_make_the_declared_tables(grillo, monkeypatch):
     options = {
         "include_schemas": True,
         "include_name": lambda name, kind, _: kind != "schema" or name == "grillo",
@@ -16,6 +16,8 @@ def test_the_migrations_make_the_declared_tables(grillo):
         "compare_server_default": True,
     }
     with transaction() as db:
+        # An engine that first connected while the schema existed took it, as the role's namesake, for the default.
+        monkeypatch.setattr(db.connection.dialect, "default_schema_name", "public")
         assert compare_metadata(MigrationContext.configure(db.connection, opts=options), OwnRow.metadata) == []
 
 
