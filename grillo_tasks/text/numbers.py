@@ -25,6 +25,17 @@ _HALF = re.compile(r"\b(?:half|halb|demie?|mezz[ao]|medi[ao]|mei[ao])\b|半")
 _HOUR = re.compile(r"(\d\d?)(?=:\d\d| ?pm\b)")
 _SHORT_SCALES = {"k": 10**3, "grand": 10**3, "m": 10**6, "mil": 10**6, "mln": 10**6, "b": 10**9, "bn": 10**9}
 _SHORT_AMOUNT = re.compile(rf"(?<![\d.])(\d{{1,3}}(?:\.\d\d?)?) ?({'|'.join(_SHORT_SCALES)})\b")
+_UNITS = {
+    "mg": r"mg|mill?igram[a-z]*|мг|ミリク.?ラム|毫克",
+    "mcg": r"mcg|μg|mi[ck]rogram[a-z]*",
+    "ml": r"ml|mill?ilit[a-z]*|мл|毫升",
+    "iu": r"iu",
+    "g": r"g|gramm?[eios]{0,2}",
+}
+_DOSE = re.compile(
+    r"(?<![\d.,])(\d{1,9}(?:[.,]\d{1,9})?)[ -]?"
+    rf"(?:{'|'.join(f'(?P<{unit}>{forms})' for unit, forms in _UNITS.items())})(?![a-z])"
+)
 _CLDR = {"nb": "no", "sh": "hr"}
 
 
@@ -101,6 +112,11 @@ def values_in(text: str, code: str) -> set[Decimal]:
     others += ((int(hour) + 12) % 24 for hour in _HOUR.findall(text))
     values.update(_digits(digits) * _SHORT_SCALES[scale] for digits, scale in _SHORT_AMOUNT.findall(text))
     return values.union(map(Decimal, others))
+
+
+def doses(folded: str) -> set[tuple[str, str]]:
+    """Each amount and unit in a folded text, in one spelling."""
+    return {(dose[1].replace(",", "."), dose.lastgroup or "") for dose in _DOSE.finditer(folded)}
 
 
 def _fills(round_number: Decimal, value: Decimal) -> bool:

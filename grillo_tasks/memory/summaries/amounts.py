@@ -5,20 +5,9 @@ from collections.abc import Iterator
 
 from grillo_tasks.memory.summaries import calendar
 from grillo_tasks.memory.summaries.evidence import Evidence
-from grillo_tasks.text.numbers import numbers
+from grillo_tasks.text.numbers import doses, numbers
 from grillo_tasks.text.words import fold, words
 
-_UNITS = {
-    "mg": r"mg|mill?igram[a-z]*|мг|ミリク.?ラム|毫克",
-    "mcg": r"mcg|μg|mi[ck]rogram[a-z]*",
-    "ml": r"ml|mill?ilit[a-z]*|мл|毫升",
-    "iu": r"iu",
-    "g": r"g|gramm?[eios]{0,2}",
-}
-_DOSE = re.compile(
-    r"(?<![\d.,])(\d{1,9}(?:[.,]\d{1,9})?)[ -]?"
-    rf"(?:{'|'.join(f'(?P<{unit}>{forms})' for unit, forms in _UNITS.items())})(?![a-z])"
-)
 _DOTTED_DATE = re.compile(r"\b(\d\d?)\.(\d\d?)\.")
 _DATE_OR_TIME = re.compile(r"\d[-/:]\d|\d(?:st|nd|rd|th)\b|\d ?(?:[ap]\.?m\b|uhr|[日月時点号일월시])")
 _COUNTS_NOTHING_NEW = re.compile(
@@ -28,18 +17,14 @@ _COUNTS_NOTHING_NEW = re.compile(
 _HAN_COUNT = re.compile("[名本円銭元匹杯枚冊台回歳才岁時点秒日月年週件錠粒里泊軒]")
 
 
-def doses(folded: str) -> set[tuple[str, str]]:
-    """Each amount and unit in a folded text, in one spelling."""
-    return {(dose[1].replace(",", "."), dose.lastgroup or "") for dose in _DOSE.finditer(folded)}
-
-
 def invented_amounts(sentence: str, day: Evidence) -> Iterator[str]:
     """What a sentence counts or doses, and the day does not."""
     code = day.vocabulary.code
     text = _DOTTED_DATE.sub(r"\1/\2/", _COUNTS_NOTHING_NEW.sub(" ", fold(sentence)))
     # The number and the unit may both be in the day, yet not together.
-    if (said := doses(text)) and (given := doses(day.folded_text)):
-        yield from (" ".join(dose) for dose in said - given if any(set(dose) & set(other) for other in given))
+    for amount, unit in doses(text):
+        if (amount, unit) not in day.doses and any(amount in dose or unit in dose for dose in day.doses):
+            yield f"{amount} {unit}"
     for value, start, end in numbers(text, code):
         written = text[start:end]
         in_words = not written[0].isdigit()

@@ -60,10 +60,7 @@ def _is_name(word: str, before: str, sentence: str, day: Evidence) -> bool:
 def _has_initials(day: Evidence, name: str) -> bool:
     """Whether the day has "LA" for "Los Angeles", or "nyc" for "New York"."""
     initials = "".join(word[0] for word in name.lower().split())
-    if re.search(rf"\b{'[.]?'.join(initials.upper())}[A-Z]?\b", day.text):
-        return True
-    short_forms = (word for word in day.folded_words if initials in (word, word[:-1]))
-    return any(day.vocabulary.word(word).rarity > 1 and not set("aeiou") & set(word) for word in short_forms)
+    return any(initials in (letters, letters[:-1]) for letters in day.initials)
 
 
 def has_word(day: Evidence, word: str) -> bool:

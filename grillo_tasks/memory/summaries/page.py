@@ -32,13 +32,16 @@ class Page:
 
     def add(self, spans: Sequence[Span]) -> bool:
         """Quote all of these spans, or none if they do not all fit."""
-        before = self._spans.copy(), self.room
-        if all(map(self._add, spans)):
+        room, changes = self.room, [self._add(span) for span in spans]
+        if self.room >= 0:
             return True
-        self._spans, self.room = before
+        for at, replaced in reversed(changes):
+            self._spans[at : at + 1] = replaced
+        self.room = room
         return False
 
-    def _add(self, span: Span) -> bool:
+    def _add(self, span: Span) -> tuple[int, list[Span]]:
+        """Gives where the span went, and the spans that it took in."""
         spans = self._spans
         left = right = bisect_left(spans, span)
         if left and spans[left - 1].line == span.line and spans[left - 1].end >= span.start:
@@ -49,12 +52,9 @@ class Page:
             first, last = min(span, touched[0]), max(span, touched[-1], key=lambda each: each.end)
             span = Span(span.line, first.start, last.end, first.opens, last.closes)
         before, after = spans[max(left - 1, 0) : left], spans[right : right + 1]
-        cost = len(self._print([*before, span, *after])) - len(self._print([*before, *touched, *after]))
-        if cost > self.room:
-            return False
+        self.room -= len(self._print([*before, span, *after])) - len(self._print([*before, *touched, *after]))
         spans[left:right] = [span]
-        self.room -= cost
-        return True
+        return left, touched
 
     def text(self) -> str:
         """Each line of it starts with a newline."""

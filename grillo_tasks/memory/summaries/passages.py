@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from grillo_tasks.memory.summaries.amounts import doses
 from grillo_tasks.memory.summaries.clauses import clauses
 from grillo_tasks.memory.summaries.lines import Line
 from grillo_tasks.memory.summaries.page import Span
 from grillo_tasks.memory.summaries.vocabulary import Vocabulary
 from grillo_tasks.text.negation import NEGATION
+from grillo_tasks.text.numbers import doses
 from grillo_tasks.text.sentences import sentence_spans
 from grillo_tasks.text.words import fold, words
 

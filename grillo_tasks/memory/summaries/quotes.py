@@ -4,13 +4,13 @@ import heapq
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from grillo_tasks.memory.summaries.amounts import doses
 from grillo_tasks.memory.summaries.lines import Line
 from grillo_tasks.memory.summaries.names import UNCASED_NAME
 from grillo_tasks.memory.summaries.page import Page, Span
 from grillo_tasks.memory.summaries.passages import Passage, passages
 from grillo_tasks.memory.summaries.vocabulary import Vocabulary
 from grillo_tasks.text.clean import REMOVED
+from grillo_tasks.text.numbers import doses
 from grillo_tasks.text.words import fold, stem, words
 
 # What a word is worth beyond its rarity, which is 0 to 3. Doses go in before anything else.
