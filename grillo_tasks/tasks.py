@@ -85,7 +85,8 @@ def _work(ledger: Ledger[Any], row_id: int) -> Summary:
     job = owed.work(ledger, row_id)
     sends = any(beat.messages and ledger in beat.ledgers for beat in BEATS.values())
     queued = queues.queue_due([*on_queue(ledger.queue), *([OUTBOX] if sends else [])])
-    upkeep.tidy_after(ledger, job)
+    if upkeep.tidy_after(ledger, job):
+        queues.queue_due(LEDGERS)
     if job and job.outcome == owed.WAITING:
         queues.wake_when_due(LEDGERS)
     if not queued and ledger is not OUTBOX:
@@ -99,9 +100,9 @@ def _sweep(scheduled: bool = False, waking: bool = False) -> Summary:
         return {"queued": 0}  # Ticks pile up while no worker runs.
     with faults.watched("the sweep"):
         upkeep.close_overdue()
+        upkeep.tidy_all()
         queued = queues.queue_due(queues.moving(LEDGERS))
         queues.wake_when_due(LEDGERS)
-    upkeep.tidy_all()
     upkeep.chore("the handing over of results", results.hand_over)
     if not waking:
         upkeep.chore("the sweep's look at the schedule", _start_missed_beats)

@@ -30,8 +30,11 @@ class Beat:
     """The types of message that it sends."""
     other_tasks: Mapping[str, Callable[..., int]] = field(default_factory=dict)
     """Scans that take arguments of their own, after the call."""
-    tidy: Callable[[], object] = lambda: None
-    """Finishes what its settled rows and messages leave to do. It runs after each of them, and at each sweep."""
+    tidy: Callable[[], bool | None] = lambda: None
+    """Finishes what its settled rows and messages leave to do, after each of them and at each sweep.
+
+    It gives True if it has made a row due.
+    """
     housekeep: Callable[[], Summary] = dict
     result: Callable[[Db, Run], Summary] = lambda _, run: run.summary
     """What its task returns."""

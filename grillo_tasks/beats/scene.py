@@ -34,16 +34,23 @@ class Scene:
     memories: list[str]
 
     @classmethod
-    def read(cls, history: History) -> "Scene":
-        """The caller holds the chat's lock."""
+    def read(cls, history: History, lines: list[Line] | None = None) -> "Scene":
+        """The caller holds the chat's lock. By default the lines are the chat's newest."""
         db, bot = history.db, host.of(history.db)
-        lines = history.conversation(LINES)
+        lines = history.conversation(LINES) if lines is None else lines[-LINES:]
         record = records.find(db, history.chat)
         persona, timezone = (record.persona, record.timezone) if record else (None, None)
         topic = " ".join([line.text[:1000] for line in reversed(lines) if not line.own][:3])
         found = memories.search(db, history.chat, topic, MEMORIES) or memories.search(db, history.chat, limit=1)
         now = db.now.astimezone(ZoneInfo(timezone) if timezone else bot.zone)
-        return cls(bot.name, persona or bot.persona, bot.fallback_text, now, lines, [m.content for m in found])
+        return cls(
+            records.bot_name(db, record),
+            persona or bot.persona,
+            bot.fallback_text,
+            now,
+            lines,
+            [m.content for m in found],
+        )
 
     def context(self, person: str, window: int) -> str:
         """The opening of a system prompt. It takes at most about two fifths of the window."""

@@ -20,12 +20,12 @@ from grillo_tasks.store.state import Key
 log = logging.getLogger(__name__)
 
 
-def tidy_after(ledger: Ledger[Any], job: Job[Any] | None) -> None:
-    """Let the beat that owns a row, or that wrote a message, finish what is left."""
+def tidy_after(ledger: Ledger[Any], job: Job[Any] | None) -> bool:
+    """Let the beat that owns a row, or that wrote a message, finish what is left. Gives whether it made a row due."""
+    if job and job.outcome == owed.HANDED_ON:
+        return False
     beat_type = job.row.beat_type if job and job.table is Message else None
-    for beat in BEATS.values():
-        if ledger in beat.ledgers or beat_type in beat.messages:
-            beat.tidy()
+    return any(beat.tidy() for beat in BEATS.values() if ledger in beat.ledgers or beat_type in beat.messages)
 
 
 def close_overdue() -> None:

@@ -9,7 +9,7 @@ from grillo_tasks.chats import heard, records
 from grillo_tasks.chats.paths import chat_key, paths_of
 from grillo_tasks.jobs import holds
 from grillo_tasks.store import host
-from grillo_tasks.store.db import Db
+from grillo_tasks.store.db import Db, Values
 from grillo_tasks.store.declared import Row, own_tables
 from grillo_tasks.store.host_tables import (
     Activity,
@@ -26,6 +26,8 @@ from grillo_tasks.store.tables import Chat, Compaction, Hold
 OWN_DIARY = "grillo"
 """The `interface` of a diary row that belongs to the chat in its `chat_id`."""
 
+_SWITCHES = (Chat.muted, Chat.muted_until, Chat.timezone, Chat.persona, Chat.bot_name)
+_OPT_OUTS = (Chat.stop_at, Chat.start_at)
 _COUNTED_AS: dict[type[Row], str] = {
     HistoryLine: "lines",
     DiaryEntry: "diary",
@@ -61,20 +63,25 @@ def holdings(db: Db, chat: str) -> dict[type[Row], ColumnElement[bool]]:
     return found | own
 
 
-def forget(db: Db, path: str) -> dict[str, Any]:
-    """Delete a chat's history, own diary, memories and records, and leave it muted. Gives counts of what went."""
+def forget(db: Db, path: str, *, mute: bool = True) -> dict[str, Any]:
+    """Delete a chat's history, own diary, memories and records. Gives counts of what went.
+
+    Without `mute`, as for a bot's own reset command, the chat goes on with the switches that it had.
+    """
     chat = chat_key(path)
     row = records.lock(db, chat)
     said = heard.in_whole_history(db, chat, paths_of(db, chat), row)
     deleted = dict.fromkeys(("lines", "diary", "memories", "records"), 0)
     for table, test in holdings(db, chat).items():
         deleted[_COUNTED_AS.get(table, "records")] += db.run(delete(table).where(test))
-    # A person's /stop is their word, and outlasts the line that held it.
-    kept = {Chat.muted: True, Chat.forgotten_at: db.now, Chat.stop_at: said.stop_at, Chat.start_at: said.start_at}
-    db.run(insert(Chat).values({Chat.chat: chat, Chat.review_at: db.now, **kept}))
+    switches = {Chat.muted: True} if mute else {column: getattr(row, column.key) for column in _SWITCHES}
+    # A person's opt-out is their word, and outlasts the line that held it.
+    opt_outs = {column: getattr(said, column.key) for column in _OPT_OUTS}
+    kept: Values = {Chat.chat: chat, Chat.review_at: db.now, Chat.forgotten_at: db.now, **switches, **opt_outs}
+    db.run(insert(Chat).values(dict(kept)))
     return {
         "interface_path": chat,
-        "muted": True,
+        "muted": mute or row.muted,
         "deleted": deleted,
         "note": "The shared diary and its memories stay, and may still speak of this chat.",
     }

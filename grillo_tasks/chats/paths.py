@@ -1,13 +1,15 @@
 """What an `interface_path` says about its chat."""
 
 import re
+from functools import cache
 
-from sqlalchemy import select
+from sqlalchemy import Select, bindparam, select
 
 from grillo_tasks.store.db import Column, Db
 from grillo_tasks.store.host_tables import HistoryLine
 
 _TELEGRAM_DM = re.compile(r"telegram_bot/\d+(?=/|$)")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _PUBLIC = re.compile(r"telegram_bot/-|discord_bot/[^/]+/.|matrix/")
 
 
@@ -26,8 +28,18 @@ def paths_of(db: Db, chat: str, column: Column = HistoryLine.interface_path) -> 
     if not _TELEGRAM_DM.match(chat):
         return [chat]
     # A range can use the host's index where LIKE cannot. In some collations it also takes in neighbours.
-    near = db.column(select(column).where(column.between(f"{chat}/", f"{chat}/zzzz")).distinct())
+    near = db.column(_under(column), first=f"{chat}/", last=f"{chat}/zzzz")
     return [chat, *(path for path in near if path != chat and chat_key(path) == chat)]
+
+
+def has_a_control_character(path: str) -> bool:
+    """Joiners are allowed, since emoji and Persian need them. The marks that reorder text on a screen are not."""
+    return bool(_CONTROL.search(path))
+
+
+@cache
+def _under(column: Column) -> Select[str]:
+    return select(column).where(column.between(bindparam("first"), bindparam("last"))).distinct()
 
 
 def is_public(chat: str) -> bool:

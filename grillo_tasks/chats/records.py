@@ -2,15 +2,29 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import select, update
+from sqlalchemy import ARRAY, Text, bindparam, cast, func, select
+from sqlalchemy.dialects.postgresql import insert
 
-from grillo_tasks.store import bulk
+from grillo_tasks.store import host
 from grillo_tasks.store.db import Db, Values
 from grillo_tasks.store.tables import Chat
 
+_FIND = select(Chat).where(Chat.chat == bindparam("chat"))
+_LOCK = (
+    insert(Chat.table())
+    .from_select(["chat"], select(func.unnest(cast(bindparam("chats"), ARRAY(Text)))))
+    .on_conflict_do_update(index_elements=[Chat.chat], set_={Chat.muted: Chat.muted})
+    .returning(Chat)
+)
+
 
 def find(db: Db, chat: str) -> Chat | None:
-    return db.row(select(Chat).where(Chat.chat == chat))
+    return db.row(_FIND, chat=chat)
+
+
+def bot_name(db: Db, row: Chat | None) -> str:
+    """What the bot is called in this chat."""
+    return row.bot_name if row and row.bot_name else host.of(db).name
 
 
 def lock(db: Db, chat: str) -> Chat:
@@ -23,11 +37,9 @@ def lock_all(db: Db, chats: Iterable[str]) -> dict[str, Chat]:
 
     Every caller takes its chats in the same order, so two that overlap cannot deadlock.
     """
-    rows = bulk.insert([Chat.chat], ([chat] for chat in sorted(set(chats))))
-    locking = rows.on_conflict_do_update(index_elements=[Chat.chat], set_={Chat.muted: Chat.muted})
-    return {row.chat: row for row in db.rows(locking.returning(Chat))}
+    return {row.chat: row for row in db.rows(_LOCK, chats=sorted(set(chats)))}
 
 
 def change(db: Db, chat: str, values: Values = {}) -> None:
     """Set columns of a chat that the caller has locked. The observer's next run judges it again."""
-    db.run(update(Chat).where(Chat.chat == chat).values({Chat.review_at: db.now, **values}))
+    db.change(Chat, chat, {Chat.review_at: db.now, **values})

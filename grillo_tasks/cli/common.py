@@ -13,6 +13,7 @@ from redis import RedisError
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from grillo_tasks.chats.paths import has_a_control_character
 from grillo_tasks.embedded.running import environment
 from grillo_tasks.logs import describe
 from grillo_tasks.operations.inputs import fault
@@ -26,7 +27,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def chat_path(text: str | None) -> str | None:
-    if text is not None and not (text.strip() and text.isprintable()):
+    if text is not None and (not text.strip() or has_a_control_character(text)):
         raise typer.BadParameter("expected an interface_path, such as telegram_bot/42")
     return text and text.strip()
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 
-from sqlalchemy import func, select, update
+from sqlalchemy import bindparam, func, select, update
 
 from grillo_tasks.chats import records
 from grillo_tasks.chats.history import History
@@ -38,6 +38,21 @@ _LANES = [
     Lane(SENDS_AT_ONCE, (), Message.platform, ""),
     *(Lane(SENDS_AT_ONCE, (route.scope,), Message.platform, route.name) for route in ROUTES),
 ]
+
+_OPEN = (Message.chat == bindparam("of_chat")) & Message.settled_at.is_(None)
+_EARLIER = (
+    (Message.id < bindparam("message_id"))
+    & (Message.status == Status.PENDING)
+    & Message.beat_type.not_in(bindparam("outreach"))
+    & Message.cause.is_distinct_from(Cause.LATER)
+)
+_AHEAD = select(Message.id).where(_OPEN, _EARLIER | (Message.status == Status.SENDING)).limit(1)
+_NEXT = select(func.min(Message.id)).where(_OPEN, Message.cause == Cause.IN_LINE).correlate(None).scalar_subquery()
+_WAKE_THE_NEXT = (
+    update(Message)
+    .where(Message.id == _NEXT)
+    .values({Message.due_at: bindparam("now"), Message.detail: None, Message.cause: None})
+)
 
 
 class _Stalled(Exception):
@@ -96,7 +111,7 @@ class _Delivery:
         resumed = self.message.status is Status.SENDING
         stop = (self._too_late(db) if resumed else self._in_line(db)) or self._gates(history) or self._held(db)
         if isinstance(stop, Wait):
-            self.job.defer(db, stop.seconds, stop.detail, {Message.cause: stop.cause})
+            self.job.defer(db, stop.seconds, stop.detail, {Message.cause: stop.cause, **stop.values})
         elif stop:
             self._end(history, stop)
         elif self.transport is None:
@@ -120,11 +135,7 @@ class _Delivery:
 
     def _in_line(self, db: Db) -> Wait | None:
         outreach = [beat_type for beat_type, policy in self.policies.items() if policy.outreach]
-        earlier = (
-            (Message.id < self.message.id) & (Message.status == Status.PENDING) & Message.beat_type.not_in(outreach)
-        )
-        ahead = select(Message.id).where(Message.chat == self.message.chat, Message.settled_at.is_(None))
-        if db.value(ahead.where(earlier | (Message.status == Status.SENDING)).limit(1)):
+        if db.value(_AHEAD, of_chat=self.message.chat, message_id=self.message.id, outreach=outreach):
             return Wait(SWEEP_INTERVAL, "waiting for an earlier message to this chat", Cause.IN_LINE)
         return None
 
@@ -234,10 +245,7 @@ class _Delivery:
             record(history, self.message, self.path, arrived)
         if status is Status.UNCERTAIN:
             records.change(db, self.message.chat)  # It counts as said, though the history gains no line.
-        in_line = (Message.chat == self.message.chat) & Message.settled_at.is_(None) & (Message.cause == Cause.IN_LINE)
-        first = select(func.min(Message.id)).where(in_line).correlate(None).scalar_subquery()
-        woken = {Message.due_at: db.now, Message.detail: None, Message.cause: None}
-        db.run(update(Message).where(Message.id == first).values(woken))
+        db.run(_WAKE_THE_NEXT, of_chat=self.message.chat, now=db.now)
 
     def _persist(self, write: Callable[[History], None]) -> None:
         """Only this task knows the platform's answer, so it sits out a restart of Postgres to put that on record."""

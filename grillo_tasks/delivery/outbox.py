@@ -3,11 +3,10 @@
 from datetime import timedelta
 
 from sqlalchemy import update
-from sqlalchemy.dialects.postgresql import insert
 
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.chats.routes import route_of
-from grillo_tasks.jobs import holds
+from grillo_tasks.jobs import holds, owed
 from grillo_tasks.store.db import Db, Values
 from grillo_tasks.store.ledgers import Message
 from grillo_tasks.store.statuses import Cause, Status
@@ -20,7 +19,7 @@ _PROBED_WITHIN = timedelta(minutes=2)
 def add(db: Db, path: str, text: str, beat_type: str, origin: Values = {}, *, proposed: bool = False) -> int | None:
     """Owe a message, and give its id. `origin` holds the columns that tie it to a draft or a reply.
 
-    None when the chat already has an open message from a draft, or from a reply, like this one.
+    None when the chat already has an open message from a draft, or a reply like this one, or one with its posted id.
     """
     route = route_of(path)
     message = {
@@ -35,7 +34,7 @@ def add(db: Db, path: str, text: str, beat_type: str, origin: Values = {}, *, pr
         Message.expires_at: db.now + (PROPOSAL_LIFE if proposed else MESSAGE_LIFE),
         **origin,
     }
-    return db.value(insert(Message).values(message).on_conflict_do_nothing().returning(Message.id))
+    return db.add_unless_taken(Message, message)
 
 
 def approve(db: Db, message_id: int) -> bool:
@@ -46,6 +45,12 @@ def approve(db: Db, message_id: int) -> bool:
 def reject(db: Db, message_id: int) -> bool:
     reason = {Message.cause: Cause.OPERATOR, Message.detail: "rejected by the operator"}
     return _decide(db, message_id, {Message.status: Status.REJECTED, Message.settled_at: db.now, **reason})
+
+
+def cancel(db: Db, message_id: int) -> bool:
+    """Take back a message of which nothing has been sent. False once it is too late."""
+    unsent = (Message.id == message_id) & Message.status.in_([Status.PENDING, Status.PROPOSED])
+    return bool(owed.settle_all(db, Message, unsent, Status.CANCELLED, "cancelled before it was sent"))
 
 
 def waits_for_a_setting(db: Db, chat: str) -> str | None:

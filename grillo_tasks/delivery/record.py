@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 def record(history: History, message: Message, path: str, text: str) -> None:
     """Write the history row, and the rows of the optional tables that the host has."""
     db, bot = history.db, host.of(history.db)
-    history.add_own(path, text)
+    db.change(Message, message.id, {Message.line_id: history.add_own(path, text)})
     if bot.has(UsedPath):
         used = update(UsedPath).where(UsedPath.interface_path == path)
         _optional(db, used.values({UsedPath.last_used: db.now.timestamp()}))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import Integer, case, cast, delete, func, select, update
+from sqlalchemy import Integer, bindparam, case, cast, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from grillo_tasks.store.db import Db
@@ -12,6 +12,9 @@ from grillo_tasks.store.tables import Hold
 MAX_BACKOFF = 12
 """Seconds between probes in a long outage."""
 MAX_ASKED = 86400
+
+_OF_SCOPE = select(Hold).where(Hold.scope == bindparam("scope"))
+_IN_FORCE = select(Hold).where(Hold.scope.in_(bindparam("scopes")), Hold.suspect.is_(None))
 
 
 def of_chat(chat: str) -> str:
@@ -60,12 +63,12 @@ def strike(
 
 def find(db: Db, scope: str) -> Hold | None:
     """The scope's record of failures, also one that holds nothing yet. Whoever finds one lifts it on an answer."""
-    return db.row(select(Hold).where(Hold.scope == scope))
+    return db.row(_OF_SCOPE, scope=scope)
 
 
 def in_force(db: Db, scopes: Sequence[str]) -> dict[str, Hold]:
     """The holds on any of these scopes. One whose time is up stays in force until a probe gets an answer."""
-    return {hold.scope: hold for hold in db.rows(select(Hold).where(Hold.scope.in_(scopes), Hold.suspect.is_(None)))}
+    return {hold.scope: hold for hold in db.rows(_IN_FORCE, scopes=list(scopes))}
 
 
 def lets_through(db: Db, hold: Hold | None) -> bool:

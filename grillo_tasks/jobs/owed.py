@@ -13,12 +13,12 @@ from functools import cache
 from typing import Any, Generic, TypeVar
 
 from redis import RedisError
-from sqlalchemy import ColumnElement, bindparam, case, func, select, true, update
+from sqlalchemy import ColumnElement, Update, bindparam, case, func, select, true, update
 from sqlalchemy.sql.dml import ReturningUpdate
 
 from grillo_tasks.jobs import faults, locks
 from grillo_tasks.logs import describe
-from grillo_tasks.store.db import OUTAGES, Column, Db, Values, persistently, transaction
+from grillo_tasks.store.db import OUTAGES, Column, Db, Values, by_name, persistently, transaction
 from grillo_tasks.store.ledgers import Owed
 from grillo_tasks.store.statuses import Outcome, Status
 
@@ -92,7 +92,7 @@ class Job(Generic[R]):
             self.spent[column] = getattr(row, column.key)
 
     def update(self, db: Db, values: Values) -> None:
-        self._write(db, {self.table.lease_until: LEASE_END, **values})
+        self._write(db, values, renewing=True)
 
     def settle(self, db: Db, outcome: Outcome, detail: str | None = None, values: Values = {}) -> None:
         self._write(db, {**_ending(self.table, db.now, outcome, detail), **values})
@@ -119,18 +119,19 @@ class Job(Generic[R]):
 
     def renew(self) -> None:
         # A row that is locked is being written by its own task, and the heartbeat has others to serve.
-        unlocked = select(self.table.id).where(self._mine()).with_for_update(skip_locked=True).correlate(None)
+        unlocked = select(self.table.id).where(_fence(self.table)).with_for_update(skip_locked=True).correlate(None)
         with transaction() as db:
-            db.run(update(self.table).where(self.table.id.in_(unlocked)).values({self.table.lease_until: LEASE_END}))
+            db.run(
+                update(self.table).where(self.table.id.in_(unlocked)).values({self.table.lease_until: LEASE_END}),
+                row_id=self.row.id,
+                row_attempt=self.row.attempt,
+            )
 
-    def _write(self, db: Db, values: Values) -> None:
-        written = update(self.table).where(self._mine())
+    def _write(self, db: Db, values: Values, *, renewing: bool = False) -> None:
         kept: Values = {**self.spent, self.table.failures: self.failures, self.table.model: self.model}
-        if not db.run(written.values({**values, **kept})):
+        fence = {"row_id": self.row.id, "row_attempt": self.row.attempt}
+        if not db.run(_writing(self.table, renewing), **fence, **by_name({**values, **kept})):
             raise Fenced
-
-    def _mine(self) -> ColumnElement[bool]:
-        return (self.table.id == self.row.id) & (self.table.attempt == self.row.attempt) & self.table.running
 
 
 def work(ledger: Ledger[R], row_id: int) -> Job[R] | None:
@@ -185,6 +186,16 @@ def _starting(table: type[R]) -> ReturningUpdate[R]:
         .values({table.attempt: table.attempt + 1, table.running: True, table.lease_until: LEASE_END})
         .returning(table)
     )
+
+
+def _fence(table: type[Owed]) -> ColumnElement[bool]:
+    return (table.id == bindparam("row_id")) & (table.attempt == bindparam("row_attempt")) & table.running
+
+
+@cache
+def _writing(table: type[Owed], renewing: bool) -> Update:
+    fenced = update(table.table()).where(_fence(table))
+    return fenced.values({table.table().c.lease_until: LEASE_END}) if renewing else fenced
 
 
 def _attempt(job: Job[Any]) -> None:

@@ -22,10 +22,12 @@ def queue_due(ledgers: Ledgers) -> int:
     return len(taken)
 
 
-def try_to_queue(ledgers: Ledgers) -> None:
+def try_to_queue(ledgers: Ledgers, *, wake: bool = False) -> None:
     """Start rows that were just committed. They are owed whatever happens here: the sweep would start them too."""
     with suppress(Exception):
         queue_due(moving(ledgers))
+        if wake:
+            wake_when_due(ledgers)
 
 
 def moving(ledgers: Ledgers) -> Ledgers:

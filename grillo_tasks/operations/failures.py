@@ -1,17 +1,23 @@
 """A bot's word that its model failed on a turn."""
 
-from sqlalchemy import insert
+from sqlalchemy import select
 
+from grillo_tasks.beats.recovery import marks
 from grillo_tasks.beats.recovery.beat import BEAT, REPLIES
-from grillo_tasks.beats.recovery.scan import FailedTurn, owe
+from grillo_tasks.beats.recovery.scan import owe
+from grillo_tasks.beats.recovery.turn import FailedTurn
+from grillo_tasks.chats import records
 from grillo_tasks.chats.history import CLOCK_SKEW, History
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.jobs import queues
+from grillo_tasks.operations import intake
 from grillo_tasks.operations.inputs import NewFailure
 from grillo_tasks.settings import GrilloError
 from grillo_tasks.store import host
-from grillo_tasks.store.db import Column, transaction
+from grillo_tasks.store.db import Column, Db, transaction
 from grillo_tasks.store.host_tables import Failure
+from grillo_tasks.store.ledgers import OwedReply
+from grillo_tasks.store.statuses import Status
 
 
 def report(failure: NewFailure) -> int:
@@ -31,8 +37,28 @@ def report(failure: NewFailure) -> int:
             Failure.reason: failure.reason,
             **({Failure.is_test: 1} if failure.is_test else {}),
         }
-        failure_id = db.one(insert(Failure).values(logged).returning(Failure.id))
+        failure_id = db.add(Failure, logged)
         if BEAT.enabled() and not failure.is_test:
-            owe(db, [FailedTurn(failure_id, chat, at)])
+            owe(db, [FailedTurn(failure_id, chat, at, posted=True, line_id=_line_id(db, failure))])
     queues.try_to_queue([REPLIES])
     return failure_id
+
+
+def _line_id(db: Db, failure: NewFailure) -> int | None:
+    """The history's id of the named line. It is 0 for one that was never posted, which leaves no turn to answer."""
+    if not failure.line_id:
+        return None
+    chat = records.find(db, chat_key(failure.interface_path))
+    receipt = chat and intake.find_receipt(db, chat, failure.interface_path, failure.line_id)
+    return receipt.line_id if receipt else 0
+
+
+def find(db: Db, failure_id: int) -> dict[str, object] | None:
+    """How a failure's reply stands. Once Grillo's own record is pruned, the mark on the host's row still tells."""
+    if reply := db.row(select(OwedReply).where(OwedReply.failure_id == failure_id)):
+        return {"id": failure_id, "status": reply.status, "detail": reply.detail}
+    for metadata in db.column(select(Failure.marks).where(Failure.id == failure_id)):
+        if outcome := marks.outcome_in(metadata):
+            return {"id": failure_id, "status": outcome, "detail": None}
+        return {"id": failure_id, "status": Status.PENDING, "detail": "no scan has taken it, and none takes a test"}
+    return None

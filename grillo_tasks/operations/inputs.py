@@ -1,8 +1,8 @@
 """What a bot may post, or an operator import, with the limits of each field."""
 
 import re
-from datetime import UTC, date, datetime
-from typing import Annotated, Any
+from datetime import UTC, date, datetime, timedelta
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -17,6 +17,8 @@ from pydantic import (
 from pydantic import ValidationError as Invalid
 
 from grillo_tasks.chats.history import CLOCK_SKEW
+from grillo_tasks.chats.paths import has_a_control_character
+from grillo_tasks.delivery.outbox import MESSAGE_LIFE
 from grillo_tasks.store import clock
 
 MAX_LINE_CHARS = 100_000
@@ -39,7 +41,7 @@ def _not_blank(text: str) -> str:
 
 
 def _path(path: str) -> str:
-    if not path.isprintable():
+    if has_a_control_character(path):
         raise ValueError("holds a control character")
     return path
 
@@ -48,6 +50,12 @@ def _past(at: datetime) -> datetime:
     # A line from the future would keep its chat "live", and supersede every failure, until then.
     if at.year < 1000 or at > clock.now() + CLOCK_SKEW:
         raise ValueError("is in the future, or before the year 1000; check its zone and the sender's clock")
+    return at.astimezone(UTC)
+
+
+def _soon(at: datetime) -> datetime:
+    if not -MESSAGE_LIFE < at - clock.now() < timedelta(days=3660):
+        raise ValueError("is over an hour ago, or over ten years ahead; check its zone")
     return at.astimezone(UTC)
 
 
@@ -90,6 +98,14 @@ class NewLine(Input):
     text: Annotated[str, StringConstraints(max_length=MAX_LINE_CHARS), _Storable]
     created_at: Moment | None = None
     id: Name | None = Field(None, description="The line's id in its chat. With this or a time, reposting adds nothing")
+    kind: Literal["text", "photo", "voice", "sticker", "file"] = Field("text", description="`text` is then its caption")
+    is_bot: bool = Field(False, description="Another bot wrote it, so it counts as no person's line")
+    is_fallback: bool = Field(False, description="The bot's own apology for a failure, which is no answer")
+
+    @property
+    def stored_text(self) -> str:
+        """The history has only text, so any other kind is named in it, as in "[photo] my cat"."""
+        return self.text if self.kind == "text" else f"[{self.kind}] {self.text}".rstrip()
 
 
 class NewDiary(Input):
@@ -103,12 +119,15 @@ class NewFailure(Input):
     interface_path: ChatPath
     reason: Annotated[str, StringConstraints(max_length=10_000), _Storable]
     is_test: bool = False
+    line_id: Name | None = Field(None, description="The `id` of the line that failed")
 
 
 class NewMessage(Input):
     interface_path: ChatPath
     text: Annotated[str, StringConstraints(max_length=MAX_MESSAGE_CHARS), _Storable, _NotBlank]
     beat_type: Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,63}$")] = "manual"
+    send_at: Annotated[AwareDatetime, AfterValidator(_soon)] | None = Field(None, description="Send it then, not now")
+    id: Name | None = Field(None, description="Your own id for it in its chat. Posting it again then adds nothing")
 
 
 def fault(invalid: Invalid) -> str:

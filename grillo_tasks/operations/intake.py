@@ -10,16 +10,17 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import select
 
 from grillo_tasks.beats.compaction import diary
+from grillo_tasks.beats.recovery import apologies
 from grillo_tasks.chats import records
 from grillo_tasks.chats.forget import OWN_DIARY
-from grillo_tasks.chats.history import TICK
+from grillo_tasks.chats.history import CLOCK_SKEW, TICK
 from grillo_tasks.chats.paths import chat_key, paths_of
 from grillo_tasks.operations.inputs import NewDiary, NewLine
 from grillo_tasks.settings import GrilloError
 from grillo_tasks.store import bulk, host
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.host_tables import DiaryEntry, HistoryLine
-from grillo_tasks.store.tables import Chat, Receipt
+from grillo_tasks.store.tables import Chat, LineMark, Receipt
 
 Slot = tuple[str, datetime]
 """A path and a time, which no two lines share."""
@@ -42,23 +43,13 @@ def add_lines(db: Db, lines: Sequence[NewLine]) -> int:
     rows = records.lock_all(db, map(chat_key, paths))
     chats = {path: rows[chat_key(path)] for path in paths}
     lines = [line for line in lines if not _is_forgotten(chats[line.interface_path], line.created_at)]
-    lines = _not_received(db, chats, lines)
-    added, receipts = 0, []
-    while lines:  # The host writes without the chat's lock, and can take a slot at any moment.
-        placed = _place(db, lines)
-        stored = [
-            (*slot, line.sender_id, line.text, "self" if line.sender_id == "self" else line.sender_name)
-            for slot, line in placed.items()
-        ]
-        insert = bulk.insert([*_LINE, HistoryLine.sender_name], stored).on_conflict_do_nothing()
-        for line_id, path, at in db.tuples(insert.returning(HistoryLine.id, *_SLOT)):
-            if posted_id := placed.pop((path, at)).id:
-                receipts.append((receipt_of(chats[path], path, posted_id), line_id))
-            added += 1
-        lines = list(placed.values())
-    if receipts:
+    new = _not_received(db, chats, lines)
+    line_ids = _insert(db, [line for line, _ in new])
+    stored = [(line, digest, line_id) for (line, digest), line_id in zip(new, line_ids, strict=True) if line_id]
+    if receipts := [(digest, line_id) for _, digest, line_id in stored if digest]:
         db.run(bulk.insert([Receipt.digest, Receipt.line_id], receipts))
-    return added
+    _mark(db, [(line, line_id) for line, _, line_id in stored])
+    return len(stored)
 
 
 def receipt_of(chat: Chat, path: str, posted_id: str) -> UUID:
@@ -74,7 +65,7 @@ def find_receipt(db: Db, chat: Chat, path: str, posted_id: str) -> Receipt | Non
     return min(found, key=lambda receipt: digests.index(receipt.digest), default=None)
 
 
-def _not_received(db: Db, chats: dict[str, Chat], lines: Sequence[NewLine]) -> list[NewLine]:
+def _not_received(db: Db, chats: dict[str, Chat], lines: Sequence[NewLine]) -> list[tuple[NewLine, UUID | None]]:
     """The first line of each id that is new, and every line that has no id. `chats` holds the locked rows, by path."""
     digests = [
         receipt_of(chats[line.interface_path], line.interface_path, line.id) if line.id else None for line in lines
@@ -82,24 +73,66 @@ def _not_received(db: Db, chats: dict[str, Chat], lines: Sequence[NewLine]) -> l
     new = dict.fromkeys(filter(None, digests), True)
     if new:
         new |= dict.fromkeys(db.column(select(Receipt.digest).where(bulk.among(Receipt.digest, new))), False)
-    return [line for line, digest in zip(lines, digests, strict=True) if not digest or new.pop(digest, False)]
+    return [(line, digest) for line, digest in zip(lines, digests, strict=True) if not digest or new.pop(digest, False)]
 
 
-def _place(db: Db, lines: Sequence[NewLine]) -> dict[Slot, NewLine]:
+def _digest(identity: str) -> UUID:
+    return UUID(bytes=blake2b(identity.encode(), digest_size=16).digest())
+
+
+def _insert(db: Db, lines: Sequence[NewLine]) -> list[int | None]:
+    """Gives each line's id in the history, or None for one that was there already."""
+    line_ids: list[int | None] = [None] * len(lines)
+    waiting = dict(enumerate(lines))
+    while waiting:  # The host writes without the chat's lock, and can take a slot at any moment.
+        placed = _place(db, waiting)
+        rows = [(*slot, *_words(lines[index]), _name(lines[index])) for slot, index in placed.items()]
+        insert = bulk.insert([*_LINE, HistoryLine.sender_name], rows).on_conflict_do_nothing()
+        for path, at, line_id in db.tuples(insert.returning(*_SLOT, HistoryLine.id)):
+            line_ids[placed.pop((path, at))] = line_id
+        waiting = {index: lines[index] for index in placed.values()}
+    return line_ids
+
+
+def _words(line: NewLine) -> Words:
+    return line.sender_id, line.stored_text
+
+
+def _name(line: NewLine) -> str | None:
+    return "self" if line.sender_id == "self" else line.sender_name
+
+
+def _mark(db: Db, stored: list[tuple[NewLine, int]]) -> None:
+    marks = [
+        (line_id, chat_key(line.interface_path), line.is_bot, line.is_fallback)
+        for line, line_id in stored
+        if line.is_bot or line.is_fallback
+    ]
+    if marks:
+        db.run(bulk.insert([LineMark.line_id, LineMark.chat, LineMark.is_bot, LineMark.is_fallback], marks))
+    lately = db.now - CLOCK_SKEW
+    spoke = {
+        line.interface_path for line, _ in stored if line.sender_id == "self" and (line.created_at or db.now) > lately
+    }
+    if spoke:
+        apologies.mark_late_ones(db, map(chat_key, spoke))
+
+
+def _place(db: Db, lines: dict[int, NewLine]) -> dict[Slot, int]:
     """Give each line the first free slot from its own on. A timed line with no id is never stored twice."""
-    asked = [(line.interface_path, line.created_at or db.now) for line in lines]
+    asked = [(line.interface_path, line.created_at or db.now) for line in lines.values()]
     taken = _lines_from(db, set(asked))
     passed: defaultdict[Slot, set[Words]] = defaultdict(set)
     free: dict[Slot, datetime] = {}
     placed = {}
-    for slot, line in zip(asked, lines, strict=True):
+    for slot, (index, line) in zip(asked, lines.items(), strict=True):
         path, at = slot[0], free.get(slot, slot[1])
         while words := taken.get((path, at)):
             passed[slot].add(words)
             at += TICK
         free[slot] = at
-        if line.id or not line.created_at or (line.sender_id, line.text) not in passed.get(slot, ()):
-            taken[path, at], placed[path, at] = (line.sender_id, line.text), line
+        if line.id or not line.created_at or _words(line) not in passed.get(slot, ()):
+            taken[path, at], placed[path, at] = _words(line), index
     return placed
 
 
@@ -163,10 +196,6 @@ def _receive(db: Db, identities: list[str | None]) -> list[bool]:
     receipts = bulk.insert([Receipt.digest], ([digest] for digest in sorted(filter(None, digests))))
     new = dict.fromkeys(db.column(receipts.on_conflict_do_nothing().returning(Receipt.digest)), True)
     return [not digest or new.pop(digest, False) for digest in digests]
-
-
-def _digest(identity: str) -> UUID:
-    return UUID(bytes=blake2b(identity.encode(), digest_size=16).digest())
 
 
 def _is_forgotten(chat: Chat, at: datetime | None) -> bool:

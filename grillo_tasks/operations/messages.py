@@ -5,20 +5,28 @@ from typing import Any
 from sqlalchemy import select
 
 from grillo_tasks.beats.registry import OUTBOX
+from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.delivery import outbox
 from grillo_tasks.jobs import queues
 from grillo_tasks.operations import beats
 from grillo_tasks.operations.inputs import NewMessage
-from grillo_tasks.store.db import Db, transaction
+from grillo_tasks.store.db import Column, Db, transaction
 from grillo_tasks.store.ledgers import Message
+from grillo_tasks.store.statuses import Cause
 
 
 def send(message: NewMessage) -> int:
-    """Put a message in the outbox, from which it meets the gates. Gives its id."""
+    """Put a message in the outbox, from which it meets the gates. Gives its id, or that of its first posting."""
+    posting: dict[Column, object] = {Message.posted_id: message.id}
     with transaction() as db:
-        message_id = outbox.add(db, message.interface_path, message.text, message.beat_type)
-    assert message_id, "only the message of a draft or a reply can clash"
-    queues.try_to_queue([OUTBOX])
+        if message.send_at and message.send_at > db.now:
+            posting |= {Message.due_at: message.send_at, Message.expires_at: message.send_at + outbox.MESSAGE_LIFE}
+            posting |= {Message.cause: Cause.LATER, Message.detail: "waiting for its time"}
+        message_id = outbox.add(db, message.interface_path, message.text, message.beat_type, posting)
+        if message_id is None:
+            first = (Message.chat == chat_key(message.interface_path)) & (Message.posted_id == message.id)
+            return db.one(select(Message.id).where(first))
+    queues.try_to_queue([OUTBOX], wake=message.send_at is not None)
     return message_id
 
 

@@ -4,13 +4,16 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cache
 from typing import Any, TypeVar, TypeVarTuple, cast
 
 import sqlalchemy
-from sqlalchemy import Connection, CursorResult, Executable, text
+from sqlalchemy import Connection, CursorResult, Executable, Table, Update, bindparam, text, update
+from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import QueryableAttribute
+from sqlalchemy.sql.dml import ReturningInsert
 from sqlalchemy.sql.selectable import TypedReturnsRows
 
 from grillo_tasks.store import clock
@@ -44,37 +47,53 @@ _BEGIN = """
 
 
 class Db:
-    """One open transaction."""
+    """One open transaction.
+
+    Building a statement costs several times more than running it. So one that every task runs is built once, with
+    `bindparam`, and is given its `values` here.
+    """
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.now: datetime = clock.now(connection.exec_driver_sql(_BEGIN).scalar_one())
         """When the transaction began."""
 
-    def run(self, statement: Executable, **values: object) -> int:
+    def run(self, statement: Executable, /, **values: object) -> int:
         """Gives the number of rows that it changed."""
         return self.connection.execute(statement, values).rowcount
 
-    def rows(self, statement: TypedReturnsRows[R]) -> Sequence[R]:
+    def rows(self, statement: TypedReturnsRows[R], /, **values: object) -> Sequence[R]:
         """The whole rows of one table, as in `select(Chat)`."""
-        return cast(Sequence[R], self.connection.execute(statement).all())
+        return cast(Sequence[R], self.connection.execute(statement, values).all())
 
-    def row(self, statement: TypedReturnsRows[R], **values: object) -> R | None:
+    def row(self, statement: TypedReturnsRows[R], /, **values: object) -> R | None:
         return cast(R | None, self.connection.execute(statement, values).first())
 
-    def tuples(self, statement: TypedReturnsRows[*Ts]) -> Sequence[sqlalchemy.Row[*Ts]]:
-        return self.connection.execute(statement).all()
+    def tuples(self, statement: TypedReturnsRows[*Ts], /, **values: object) -> Sequence[sqlalchemy.Row[*Ts]]:
+        return self.connection.execute(statement, values).all()
 
-    def column(self, statement: TypedReturnsRows[T], **values: object) -> Sequence[T]:
+    def column(self, statement: TypedReturnsRows[T], /, **values: object) -> Sequence[T]:
         return self.connection.execute(statement, values).scalars().all()
 
-    def value(self, statement: TypedReturnsRows[T]) -> T | None:
+    def value(self, statement: TypedReturnsRows[T], /, **values: object) -> T | None:
         """The first row's value, or None if there is no row."""
-        return self.connection.execute(statement).scalar()
+        return self.connection.execute(statement, values).scalar()
 
-    def one(self, statement: TypedReturnsRows[T]) -> T:
+    def one(self, statement: TypedReturnsRows[T], /, **values: object) -> T:
         """The value of a statement that gives exactly one row."""
-        return self.connection.execute(statement).scalar_one()
+        return self.connection.execute(statement, values).scalar_one()
+
+    def add(self, table: type[Row], values: Values) -> int:
+        """Add one row, and give its id."""
+        return int(self.connection.execute(_adding(table.table(), unless_taken=False), by_name(values)).scalar_one())
+
+    def add_unless_taken(self, table: type[Row], values: Values) -> int | None:
+        """As `add`. None if a unique index has such a row already."""
+        return self.connection.execute(_adding(table.table(), unless_taken=True), by_name(values)).scalar()
+
+    def change(self, table: type[Row], key: object, values: Values) -> int:
+        """Set plain values in the row that has this primary key. Gives 1, or 0 if there is no such row."""
+        return self.run(_changing(table.table()), the_key=key, **by_name(values))
 
     def sql(self, statement: str, /, **values: object) -> CursorResult[*tuple[Any, ...]]:
         """For what no declared table can say: the catalog, settings, a tuned scan. Parameters are `:name`."""
@@ -83,6 +102,22 @@ class Db:
     def lock(self, name: str) -> None:
         """Wait for a fleet-wide lock, and keep it until the transaction ends."""
         self.sql("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))", name=f"grillo:{name}")
+
+
+def by_name(values: Values) -> dict[str, object]:
+    """As the parameters of an INSERT or an UPDATE that was built with no values of its own."""
+    return {column.expression.name: value for column, value in values.items()}
+
+
+@cache
+def _adding(table: Table, *, unless_taken: bool) -> ReturningInsert[Any]:
+    return (insert(table).on_conflict_do_nothing() if unless_taken else insert(table)).returning(table.c.id)
+
+
+@cache
+def _changing(table: Table) -> Update:
+    (key,) = table.primary_key
+    return update(table).where(key == bindparam("the_key"))
 
 
 @contextmanager

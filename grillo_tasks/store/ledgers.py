@@ -119,6 +119,12 @@ class OwedReply(Owed):
 
     failure_id: Mapped[int] = mapped_column(unique=True)
     failed_at: Mapped[datetime]
+    posted: Mapped[bool] = mapped_column(server_default="false")
+    """Whether the host told of the failure, so that no scan had to find it."""
+    line_id: Mapped[int | None]
+    """The history's id of the line that failed, if the host named one."""
+    asker_id: Mapped[str | None]
+    """The sender whom its message answers."""
     marked: Mapped[bool] = mapped_column(server_default="false")
     """Whether its outcome is on the host's failure row."""
 
@@ -185,6 +191,10 @@ class Message(Owed):
     """The next part went out then, and no answer is on record."""
     matched: Mapped[str | None]
     """The line that a duplicate repeated."""
+    line_id: Mapped[int | None]
+    """The history's id of the line that it became."""
+    posted_id: Mapped[str | None]
+    """The host's own id for it, which makes posting it again safe."""
 
     @classmethod
     def more_indexes(cls) -> list[Index]:
@@ -192,6 +202,7 @@ class Message(Owed):
             index_where("outbox_one_sending", "status = 'sending'", "chat", unique=True),
             index_where("outbox_one_outreach", "settled_at IS NULL AND draft_id IS NOT NULL", "chat", unique=True),
             index_where("outbox_one_reply", "settled_at IS NULL AND reply_id IS NOT NULL", "chat", unique=True),
+            index_where("outbox_one_posting", "posted_id IS NOT NULL", "chat", "posted_id", unique=True),
             index_where("outbox_open", "settled_at IS NULL", "chat", "id"),
             index_where("outbox_due_by_platform", "settled_at IS NULL", "platform", "due_at", "id"),
             index_where("outbox_unconfirmed", "status IN ('sending', 'uncertain')", "chat"),

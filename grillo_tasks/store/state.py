@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from enum import StrEnum, auto
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.dialects.postgresql import insert
 
 from grillo_tasks.store.db import Db
@@ -27,8 +27,11 @@ class Key(StrEnum):
     TOKENS_TODAY = auto()
 
 
+_VALUE = select(StateEntry.value).where(StateEntry.key == bindparam("key"))
+
+
 def get(db: Db, key: StrEnum) -> Any:
-    return db.value(select(StateEntry.value).where(StateEntry.key == key))
+    return db.value(_VALUE, key=key)
 
 
 def put(db: Db, key: StrEnum, value: object) -> None:

@@ -64,6 +64,8 @@ class Cause(StrEnum):
     """Why a message waits or was rejected, where other code acts on the reason."""
 
     IN_LINE = auto()
+    LATER = auto()
+    """It waits for its own hour, and holds up no other message."""
     UNROUTABLE = auto()
     OPERATOR = auto()
     PLATFORM = auto()

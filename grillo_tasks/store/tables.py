@@ -37,6 +37,7 @@ class Chat(OwnRow):
     muted_until: Mapped[datetime | None]
     timezone: Mapped[str | None]
     persona: Mapped[str | None]
+    bot_name: Mapped[str | None]
     forgotten_at: Mapped[datetime | None]
 
     # What its history says. `chats/catch_up.py` keeps these up.
@@ -54,6 +55,9 @@ class Chat(OwnRow):
     start_at: Mapped[datetime | None]
     hours: Mapped[bytes] = mapped_column(server_default="")
     """When its people write, as `chats/hours.py` keeps it."""
+    said_stop_at: Mapped[datetime | None]
+    """The newest plain "stop" that answered an outreach."""
+    said_start_at: Mapped[datetime | None]
 
     # What Grillo found.
     tried_at: Mapped[datetime | None]
@@ -212,7 +216,21 @@ class Receipt(OwnRow):
 
     digest: Mapped[UUID] = mapped_column(primary_key=True)
     line_id: Mapped[int | None]
-    """The line's id in the history. None for a diary entry, and for a line that the first release took in."""
+    """The line's id in the history. None for an entry, and for a line that the first release took."""
+
+
+class LineMark(OwnRow):
+    """What a line is, where the host's table has no column for it. Most lines have no mark."""
+
+    __tablename__ = "line_marks"
+    __table_args__ = (Index("line_marks_chat", "chat"),)
+
+    line_id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    chat: Mapped[str]
+    is_bot: Mapped[bool] = mapped_column(server_default="false")
+    """Another bot wrote it."""
+    is_fallback: Mapped[bool] = mapped_column(server_default="false")
+    """It is the host's apology for a failure."""
 
 
 class NotedLine(OwnRow):

@@ -9,10 +9,12 @@ from grillo_tasks.beats.compaction.clusters import read_tags
 from grillo_tasks.chats.catch_up import catch_up
 from grillo_tasks.chats.forget import forget
 from grillo_tasks.chats.paths import chat_key
+from grillo_tasks.delivery import outbox
 from grillo_tasks.memory import search as memories
 from grillo_tasks.operations import chats, compaction, failures, intake, listings, messages, status
 from grillo_tasks.operations.inputs import ChatPath, Name
 from grillo_tasks.store.db import transaction
+from grillo_tasks.store.statuses import Status
 from grillo_tasks.store.tables import Chat
 from grillo_tasks.web import shapes
 from grillo_tasks.web.bodies import (
@@ -73,6 +75,15 @@ def report_failure(failure: PostedFailure) -> Json:
         return {"id": failures.report(failure)}
 
 
+@router.get("/failures/{id}", response_model=shapes.Failure)
+def get_failure(id: Id) -> Json:
+    """What became of a failure: `pending` while its reply is owed, then its outcome."""
+    with transaction() as db:
+        if failure := failures.find(db, id):
+            return failure
+    raise HTTPException(404, "id: no such failure")
+
+
 @router.post("/messages", response_model=shapes.Message)
 def send_message(message: PostedMessage) -> Json:
     """Send a message through the gates. The answer does not wait for the send."""
@@ -86,6 +97,16 @@ def get_message(id: Id) -> Json:
         if message := messages.find(db, id):
             return message
     raise HTTPException(404, "id: no such message")
+
+
+@router.delete("/messages/{id}", response_model=shapes.Message)
+def cancel_message(id: Id) -> Json:
+    """Cancel a message that is still waiting. Once any of it may have been sent, the answer is 409."""
+    with transaction() as db:
+        outbox.cancel(db, id)
+    if (message := get_message(id))["status"] is not Status.CANCELLED:
+        raise HTTPException(409, f"id: too late to cancel, as the message is {message['status']}")
+    return message
 
 
 @router.get("/memories", response_model=shapes.Memories)
@@ -108,17 +129,17 @@ def list_chats(q: Name = "", after: Name = "", limit: Limit = 100) -> Json:
 
 @router.patch("/chats/{path:path}", response_model=shapes.Chat)
 def change_chat(path: ChatPath, change: ChatChange) -> Json:
-    """Change the fields that are given. `null` clears a time zone, a persona or `muted_until`."""
+    """Change the fields that are given. `null` clears any but `muted`."""
     switches = {getattr(Chat, name): value for name, value in change.model_dump(exclude_unset=True).items()}
     with transaction() as db:
         return chats.change(db, path, switches)
 
 
 @router.delete("/chats/{path:path}", response_model=shapes.Forgotten)
-def forget_chat(path: ChatPath) -> Json:
-    """Delete a chat's history, own diary, memories and records, and leave it muted. This cannot be undone."""
+def forget_chat(path: ChatPath, mute: bool = True) -> Json:
+    """Delete a chat's history, own diary, memories and records, for good. It stays muted, unless `mute` is false."""
     with transaction() as db:
-        return forget(db, path)
+        return forget(db, path, mute=mute)
 
 
 @router.get("/compaction", response_model=shapes.Compaction)

@@ -110,6 +110,9 @@ class ChatChange(Posted):
     persona: Annotated[str, StringConstraints(max_length=20_000, pattern=r"^[^\x00]*$")] | None = Field(
         None, description="Replaces the bot's persona in this chat"
     )
+    bot_name: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00-\x1f:]{1,64}$")] | None = Field(
+        None, description="What the bot is called in this chat"
+    )
 
 
 class PassOptions(Posted):

@@ -24,6 +24,12 @@ class Logged(Shape):
     id: int
 
 
+class Failure(Shape):
+    id: int
+    status: str
+    detail: str | None
+
+
 class Line(Shape):
     id: int
     interface_path: str

@@ -90,19 +90,6 @@ def test_the_fleet_backs_off_together_and_owed_replies_go_first(grillo):
     assert ["ferry" in call.user for call in grillo.model.calls] == [True] * 20 + [False] * 10
 
 
-@pytest.mark.parametrize("sender", ["self", "7"])
-@pytest.mark.parametrize("during_the_call", [False, True])
-def test_any_later_line_supersedes_the_failure(grillo, sender, during_the_call):
-    failed_turn(grillo, minutes=1)
-    if during_the_call:
-        grillo.model.script = lambda call: grillo.line(DM, "Never mind.", sender=sender) and answer(call)
-    else:
-        grillo.line(DM, "Never mind.", sender=sender)
-    grillo.run("recover")
-    assert (outcomes(grillo), grillo.telegram.messages) == (["superseded"], [])
-    assert len(grillo.model.calls) == during_the_call
-
-
 def test_the_fallback_text_arriving_during_the_call_supersedes_nothing(grillo):
     grillo.set(fallback_text="Oops.")
     failed_turn(grillo)
@@ -111,19 +98,13 @@ def test_the_fallback_text_arriving_during_the_call_supersedes_nothing(grillo):
     assert outcomes(grillo) == ["recovered"]
 
 
-def test_one_reply_settles_three_failures_and_the_chat_then_cools_down(grillo):
+def test_one_reply_settles_three_failures(grillo):
     failed_turn(grillo, minutes=8)
     failed_turn(grillo, f"{DM}/5", "Hello?", minutes=2)
     grillo.failure(DM)
     grillo.json("recover")
-    assert outcomes(grillo).count("recovered") == 1 and set(outcomes(grillo)) <= {"recovered", "cooldown", "superseded"}
-    grillo.pass_time(minutes=10)
-    failed_turn(grillo, text="And back?")
-    assert grillo.json("recover")["outcomes"] == {"cooldown": 1}
+    assert sorted(outcomes(grillo)) == ["cooldown", "cooldown", "recovered"]
     assert len(grillo.model.calls) == len(grillo.telegram.messages) == 1
-    grillo.pass_time(minutes=25)
-    grillo.failure(DM)
-    assert grillo.json("recover")["outcomes"] == {"recovered": 1}
 
 
 def test_five_hundred_failures_are_all_seen_within_the_limit_on_calls(grillo):
@@ -151,7 +132,7 @@ def test_rows_that_owe_nothing_cost_no_call_and_only_real_ones_are_marked(grillo
     grillo.line("local/answered", "Yes.", sender="self", minutes=39)
     grillo.failure("local/answered")
     assert grillo.run("recover")["too_old"] == 1
-    assert outcomes(grillo) == [None, None, "unroutable", "unroutable", "no_turn", "no_turn", "expired", "superseded"]
+    assert outcomes(grillo) == [None, None, "unroutable", "unroutable", "no_turn", "no_turn", "expired", "no_turn"]
     assert [marks(grillo)[2]["original_metadata"], marks(grillo)[3]["original_metadata"]] == ["not json", [1]]
     assert (marks(grillo)[6]["kept"], grillo.model.calls, grillo.run("recover")["too_old"]) == (1, [], 0)
 
@@ -239,7 +220,7 @@ def test_a_row_that_crashes_its_task_is_set_aside_and_blocks_nothing(grillo, mon
 
     read = Scene.read.__func__
     monkeypatch.setattr(
-        Scene, "read", classmethod(lambda cls, history: read(cls, history if "good" in history.chat else None))
+        Scene, "read", classmethod(lambda cls, history, lines: read(cls, history if "good" in history.chat else None))
     )
     failed_turn(grillo, "local/bad")
     failed_turn(grillo, "local/good")

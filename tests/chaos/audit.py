@@ -94,10 +94,8 @@ class Audit:
                 return chat.kind in ("failed", "twice") and own and self.whole(chat)
             case "cooldown" | "superseded" if chat.kind == "twice":
                 return any(message is not own and self.true_status(chat, message) for message in messages)
-            case "superseded":
-                return chat.kind == "answered"
             case "no_turn":
-                return chat.kind == "no_turn"
+                return chat.kind in ("no_turn", "answered")
             case "expired":
                 return chat.kind == "too_old"
             case "unroutable":

@@ -41,8 +41,8 @@ def later(grillo, **span):
 @pytest.mark.parametrize("beat", ["manual", "observer", "recovery", "scheduled_reminder", "web_search_result"])
 @pytest.mark.parametrize("chat", [DM, GROUP, "local/a"])
 def test_no_beat_may_repeat_the_bots_line_in_any_kind_of_chat(grillo, beat, chat):
-    grillo.line(chat, LINE, sender="self", hours=2)
-    grillo.line(chat, "Fine.", hours=1)
+    grillo.line(chat, LINE, sender="self", minutes=5)
+    grillo.line(chat, "Fine.", minutes=4)
     message = grillo.json("send", chat, "after the frost, how are the TOMATO seedlings doing 🍅", "--beat", beat)
     assert (message["status"], message["matched"], grillo.telegram.messages) == ("duplicate", LINE, [])
 

@@ -20,7 +20,7 @@ from grillo_tasks.jobs.owed import Job
 from grillo_tasks.logs import describe
 from grillo_tasks.memory.summaries import Entry, Memory, NoMemory, make_memory, source_chars
 from grillo_tasks.settings import settings
-from grillo_tasks.store import bulk, host
+from grillo_tasks.store import bulk
 from grillo_tasks.store.db import OUTAGES, Db, Values, persistently, transaction
 from grillo_tasks.store.host_tables import DiaryEntry
 from grillo_tasks.store.ledgers import Day
@@ -40,7 +40,7 @@ def compact_day(job: Job[Day]) -> None:
 class _Attempt:
     def __init__(self, db: Db, job: Job[Day]) -> None:
         self.job, self.day = job, job.row
-        self.author, self.zone = host.of(db).name, diary.zone_of(db, self.day.chat)
+        self.author, self.zone = records.bot_name(db, records.find(db, self.day.chat)), diary.zone_of(db, self.day.chat)
         self.replaced = bulk.among(Compaction.id, self.day.replaces or ())
         with restore.as_if_reopened(db, self.replaced) if self.day.replaces else nullcontext():
             self.rows = sources.read(db, DiaryEntry, self.day.source_ids)

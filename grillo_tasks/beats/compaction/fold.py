@@ -70,10 +70,12 @@ def fold() -> int:
 
 
 def _fold(db: Db, chats: list[str], final_id: int) -> int:
-    marks = {chat: _Marks(db, row, final_id) for chat, row in records.lock_all(db, chats).items()}
+    rows = records.lock_all(db, chats)
+    marks = {chat: _Marks(db, row, final_id) for chat, row in rows.items()}
+    names = {chat: records.bot_name(db, row) for chat, row in rows.items()}
     lines = (line for line in _unfolded(db, chats) if marks[line.chat].takes(line) and not line.is_fallback)
     columns, made = [DiaryEntry.chat_id, DiaryEntry.created_at, DiaryEntry.content], 0
-    for entries in bulk.batches(_entries(lines, marks, host.of(db).name), DAYS_AT_ONCE):
+    for entries in bulk.batches(_entries(lines, marks, names), DAYS_AT_ONCE):
         made += db.run(bulk.insert(columns, entries, {DiaryEntry.interface: OWN_DIARY}))
     folded = [(chat, mark.id, mark.until, mark.unfolded_at) for chat, mark in marks.items()]
     db.run(bulk.update([Chat.chat, Chat.folded_id, Chat.folded_until, Chat.unfolded_at], folded))
@@ -91,10 +93,12 @@ def _unfolded(db: Db, chats: list[str]) -> Iterator[_Line]:
     return map(_Line._make, db.connection.execute(lines.execution_options(yield_per=LINES_AT_ONCE)))
 
 
-def _entries(lines: Iterable[_Line], marks: dict[str, _Marks], own_name: str) -> Iterator[tuple[str, datetime, str]]:
+def _entries(
+    lines: Iterable[_Line], marks: dict[str, _Marks], names: dict[str, str]
+) -> Iterator[tuple[str, datetime, str]]:
     for (chat, _), group in groupby(lines, lambda line: (line.chat, line.at.astimezone(marks[line.chat].zone).date())):
         day = list(group)
-        yield chat, day[-1].at, "\n".join(_credited(line, own_name) for line in day)
+        yield chat, day[-1].at, "\n".join(_credited(line, names[chat]) for line in day)
 
 
 def _credited(line: _Line, own_name: str) -> str:

@@ -2,11 +2,11 @@
 
 from grillo_tasks.beats.declaration import Beat, Summary
 from grillo_tasks.beats.recovery import marks
-from grillo_tasks.beats.recovery.reply import RECOVERY, recover_chat
+from grillo_tasks.beats.recovery.reply import POLICY, recover_chat
 from grillo_tasks.beats.recovery.scan import recover
+from grillo_tasks.beats.recovery.turn import RECOVERY
 from grillo_tasks.beats.timing import Every
 from grillo_tasks.cortex import fleet, models
-from grillo_tasks.delivery.policy import Policy
 from grillo_tasks.jobs.owed import Ledger
 from grillo_tasks.settings import settings
 from grillo_tasks.store.ledgers import Message, OwedReply
@@ -38,6 +38,6 @@ BEAT = Beat(
     scan=recover,
     gist=_gist,
     ledgers=[REPLIES],
-    messages={RECOVERY: Policy(asked_for=True, recurring=True)},
+    messages={RECOVERY: POLICY},
     tidy=marks.wrap_up,
 )

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Text, cast, select, update
+from sqlalchemy import ARRAY, BigInteger, Text, Update, bindparam, cast, func, select, update
 from sqlalchemy.dialects.postgresql import JSONB
 
-from grillo_tasks.store import bulk, host
+from grillo_tasks.store import host
 from grillo_tasks.store.db import Db, transaction
 from grillo_tasks.store.host_tables import Failure
 from grillo_tasks.store.ledgers import Message, OwedReply
@@ -18,38 +19,54 @@ BATCH = 2000
 
 _BY_MESSAGE: dict[Outcome, Status] = {
     Status.SENT: Status.RECOVERED,
-    Status.STALE: Status.SUPERSEDED,
     Status.EXPIRED: Status.EXPIRED,
     Status.DUPLICATE: Status.DUPLICATE,
 }
 
 
-def wrap_up() -> None:
-    """Safe at any time, in any process: the sweep does it too, for tasks that died before they could."""
-    unmarked = select(OwedReply.id, OwedReply.failure_id, OwedReply.status).where(
-        OwedReply.settled_at.is_not(None), ~OwedReply.marked
-    )
+_UNMARKED = (
+    select(OwedReply.id, OwedReply.failure_id, OwedReply.status)
+    .where(OwedReply.settled_at.is_not(None), ~OwedReply.marked)
+    .limit(BATCH)
+    .with_for_update(skip_locked=True)
+)
+_SETTLED_MESSAGES = (
+    select(Message)
+    .join(OwedReply, OwedReply.id == Message.reply_id)
+    .where(OwedReply.settled_at.is_(None), OwedReply.due_at.is_(None), Message.settled_at.is_not(None))
+    .with_for_update(of=OwedReply, skip_locked=True)
+)
+_NOW_MARKED = update(OwedReply).where(OwedReply.id.in_(bindparam("ids"))).values({OwedReply.marked: True})
+_MARKS = (
+    select(Failure.id, Failure.marks).where(Failure.id.in_(bindparam("ids"))).order_by(Failure.id).with_for_update()
+)
+
+
+def wrap_up() -> bool:
+    """Gives whether a reply is due again. The sweep calls this too, for tasks that died before they could."""
+    reopened = False
     while True:
         with transaction() as db:
-            _follow_messages(db)
-            if ended := db.tuples(unmarked.limit(BATCH).with_for_update(skip_locked=True)):
+            for message in db.rows(_SETTLED_MESSAGES):
+                reopened |= _follow(db, message)
+            if ended := db.tuples(_UNMARKED):
                 mark(db, {failure_id: status for _, failure_id, status in ended})
-                done = bulk.among(OwedReply.id, (reply_id for reply_id, _, _ in ended))
-                db.run(update(OwedReply).where(done).values({OwedReply.marked: True}))
+                db.run(_NOW_MARKED, ids=[reply_id for reply_id, _, _ in ended])
         if len(ended) < BATCH:
-            return
+            return reopened
 
 
-def _follow_messages(db: Db) -> None:
-    messages = db.rows(
-        select(Message)
-        .join(OwedReply, OwedReply.id == Message.reply_id)
-        .where(OwedReply.settled_at.is_(None), OwedReply.due_at.is_(None), Message.settled_at.is_not(None))
-        .with_for_update(of=OwedReply, skip_locked=True)
+def _follow(db: Db, message: Message) -> bool:
+    """A reply ends as its message did. After a stale one it is still owed, unless a new look at its turn says not."""
+    if message.status is Status.STALE:
+        db.change(Message, message.id, {Message.reply_id: None})
+        db.change(OwedReply, message.reply_id, {OwedReply.due_at: db.now, OwedReply.expires_at: message.expires_at})
+        return True
+    status, detail = _ending(message)
+    db.change(
+        OwedReply, message.reply_id, {OwedReply.settled_at: db.now, OwedReply.status: status, OwedReply.detail: detail}
     )
-    if messages:
-        ended = [(message.reply_id, db.now, *_ending(message)) for message in messages]
-        db.run(bulk.update([OwedReply.id, OwedReply.settled_at, OwedReply.status, OwedReply.detail], ended))
+    return False
 
 
 def _ending(message: Message) -> tuple[Status, str | None]:
@@ -62,15 +79,26 @@ def _ending(message: Message) -> tuple[Status, str | None]:
 
 def mark(db: Db, outcomes: Mapping[int, Outcome]) -> None:
     """Merge each failure's outcome into its `metadata`, keeping what was there."""
-    failures = select(Failure.id, Failure.marks).where(bulk.among(Failure.id, outcomes))
     marked = [
         (failure_id, json.dumps({**_kept(old), "processed_by_recovery": True, OUTCOME_KEY: outcomes[failure_id]}))
-        for failure_id, old in db.tuples(failures.order_by(Failure.id).with_for_update())
+        for failure_id, old in db.tuples(_MARKS, ids=list(outcomes))
     ]
-    given = bulk.table_of([Failure.id, Failure.marks], marked)
     as_json = host.of(db).columns[Failure.table().name][Failure.marks.name].startswith("json")
-    marks: ColumnElement[Any] = cast(given.c[Failure.marks.name], JSONB if as_json else Text)
-    db.run(update(Failure).where(Failure.id == given.c.id).values({Failure.marks: marks}))
+    db.run(_marking(as_json), ids=[failure_id for failure_id, _ in marked], texts=[text for _, text in marked])
+
+
+def outcome_in(metadata: str | None) -> str | None:
+    """What `mark` wrote there."""
+    outcome = _kept(metadata).get(OUTCOME_KEY)
+    return outcome if isinstance(outcome, str) else None
+
+
+@cache
+def _marking(as_json: bool) -> Update:
+    arrays = cast(bindparam("ids"), ARRAY(BigInteger)), cast(bindparam("texts"), ARRAY(Text))
+    given = func.unnest(*arrays).table_valued("id", "text").render_derived("given")
+    marks = cast(given.c.text, JSONB) if as_json else given.c.text
+    return update(Failure).where(Failure.id == given.c.id).values({Failure.marks: marks})
 
 
 def _kept(metadata: str | None) -> dict[str, Any]:

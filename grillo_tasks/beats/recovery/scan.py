@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import astuple
 from datetime import datetime
-from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Text, cast, exists, func, select
 
 from grillo_tasks.beats import runs
 from grillo_tasks.beats.declaration import Call
 from grillo_tasks.beats.recovery import marks
-from grillo_tasks.beats.recovery.turn import not_owed, window
+from grillo_tasks.beats.recovery.turn import FailedTurn, Over, look_at, window
 from grillo_tasks.chats.history import History
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.jobs import locks
@@ -23,12 +23,6 @@ from grillo_tasks.store.statuses import Status
 
 OVERLAP = 1000
 """Ids behind the cursor that are read again: a row can commit after one with a higher id."""
-
-
-class FailedTurn(NamedTuple):
-    failure_id: int
-    chat: str
-    at: datetime
 
 
 def recover(call: Call) -> int:
@@ -55,9 +49,10 @@ def recover(call: Call) -> int:
 
 def owe(db: Db, turns: Sequence[FailedTurn], run_id: int | None = None) -> None:
     """Open a ledger row for each failure that has none."""
-    columns = [OwedReply.failure_id, OwedReply.chat, OwedReply.failed_at, OwedReply.expires_at]
+    columns = [OwedReply.failure_id, OwedReply.chat, OwedReply.failed_at, OwedReply.posted, OwedReply.line_id]
+    rows = [(*astuple(turn), turn.failed_at + window()) for turn in turns]
     shared = {OwedReply.run_id: run_id, OwedReply.created_at: db.now, OwedReply.due_at: db.now}
-    db.run(bulk.insert(columns, [(*turn, turn.at + window()) for turn in turns], shared).on_conflict_do_nothing())
+    db.run(bulk.insert([*columns, OwedReply.expires_at], rows, shared).on_conflict_do_nothing())
 
 
 def _new_turns(db: Db, after: int, cutoff: datetime) -> list[FailedTurn]:
@@ -95,9 +90,11 @@ def _mark_old(after: int, cutoff: datetime) -> int:
 def _foresee(db: Db, turns: Sequence[FailedTurn]) -> Counter[Status]:
     outcomes: Counter[Status] = Counter()
     answered: set[str] = set()
-    for turn in turns:
-        ending = not_owed(History(db, turn.chat), turn.at)
-        outcomes[ending[0] if ending else Status.COOLDOWN if turn.chat in answered else Status.RECOVERED] += 1
-        if not ending:
-            answered.add(turn.chat)
+    for failed in turns:
+        turn = look_at(History(db, failed.chat), failed)
+        if isinstance(turn, Over):
+            outcomes[turn.status] += 1
+        else:
+            outcomes[Status.COOLDOWN if failed.chat in answered else Status.RECOVERED] += 1
+            answered.add(failed.chat)
     return outcomes

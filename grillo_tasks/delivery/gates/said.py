@@ -1,7 +1,6 @@
 """What a message must not repeat, by its type and its chat."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from functools import partial
 
 from sqlalchemy import select
@@ -9,8 +8,7 @@ from sqlalchemy import select
 from grillo_tasks.chats import vectors
 from grillo_tasks.chats.history import History
 from grillo_tasks.delivery.gates.repeat import Repeat, find_repeat
-from grillo_tasks.delivery.policy import Policy
-from grillo_tasks.settings import settings
+from grillo_tasks.delivery.policy import Policy, self_window
 from grillo_tasks.store.ledgers import Message
 from grillo_tasks.store.statuses import Cause
 
@@ -22,16 +20,16 @@ def own_repeat(history: History, text: str, policy: Policy) -> Repeat | None:
 
     The caller holds the chat's lock.
     """
-    since = history.db.now - timedelta(seconds=settings().observer_self_window)
+    since = history.db.now - (policy.repeat_window or self_window)()
     lines = history.own(RECENT_LINES)
     # Only a full page of lines inside the window can have an identical one behind it.
     if len(lines) == RECENT_LINES and lines[0].at > since and history.said(text, since):
         return Repeat(text, 1, "wording")
-    texts = [line.text for line in lines if not policy.recurring or line.at > since]
+    texts = [line.text for line in lines if not policy.repeat_window or line.at > since]
     if policy.outreach:
         texts += _rejected_proposals(history)
     embed = partial(vectors.of_texts, history.db, history.chat)
-    return find_repeat(text, texts, by_meaning=not policy.asked_for, embed=embed)
+    return find_repeat(text, texts, by_meaning=policy.repeats_by_meaning, embed=embed)
 
 
 def _rejected_proposals(history: History) -> Sequence[str]:

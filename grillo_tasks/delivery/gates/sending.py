@@ -1,6 +1,6 @@
 """The gates at the send. The world may have changed since the message was written."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from grillo_tasks.chats import facts
 from grillo_tasks.chats.history import History, Line
@@ -10,6 +10,7 @@ from grillo_tasks.delivery.gates.repeat import Repeat, find_repeat
 from grillo_tasks.delivery.gates.said import RECENT_LINES, own_repeat
 from grillo_tasks.delivery.policy import Policy
 from grillo_tasks.settings import settings
+from grillo_tasks.store.db import Values
 from grillo_tasks.store.ledgers import Message
 from grillo_tasks.store.statuses import Cause, Standing, Status
 
@@ -31,6 +32,7 @@ class Wait:
     seconds: float
     detail: str
     cause: Cause | None = None
+    values: Values = field(default_factory=dict)
 
 
 def no_route(reason: str) -> Stop:
@@ -43,13 +45,13 @@ def check(history: History, message: Message, policy: Policy, newest_human: Line
         return Stop(Status.REJECTED, reason)
     if reason := unroutable(facts.of_route(history.db, message.chat, newest_human)):
         return no_route(reason)
-    if message.seen_id is not None and message.seen_at and history.moved_on(message.seen_id, message.seen_at):
+    if policy.is_stale(history, message):
         return Stop(Status.STALE, "the chat moved on after this was drafted")
     if repeat := own_repeat(history, message.text, policy):
         return _duplicate(repeat, "the bot's own line")
     if policy.outreach:
         return _outreach(history, message)
-    if not policy.outbound and is_public(message.chat):
+    if policy.public_gates and is_public(message.chat):
         return _public(history, message)
     return None
 

@@ -43,5 +43,5 @@ BEAT = Beat(
     scan=scan,
     gist=lambda run: f"{run['greeted']} greeted",
     ledgers=[Ledger(Greeting, "Greetings", "grillo.greet_chat", "grillo.chat", greet, lambda: [Lane(4)])],
-    messages={"greeting": Policy(asked_for=True, recurring=True)},
+    messages={"greeting": Policy(asked_for=True)},
 )
