@@ -2,9 +2,10 @@
 
 import csv
 import json
+import os
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetimeelta
 from itertools import cycle, islice
 from pathlib import Path
 from subprocess import TimeoutExpired
@@ -27,9 +28,10 @@ def million_lines(rig: Rig) -> Iterator[Figure]:
             for line in _history(count):
                 print(json.dumps(line), file=as_json)
                 rows.writerow(line.values())
-        with bare.cursor() as cursor, table.open("rb") as file:
-            copied, _ = timed(cursor.copy_expert, COPY, file)
+        with bare.cursor() as cursor, table.open("rb") as file, rig.measure("copy") as copied:
+            cursor.copy_expert(COPY, file)
         bare.tidy()
+        before = _cpu_of_ended_children()
         with rig.measure("import") as spent:
             command = rig.fleet.start("grillo_tasks.cli", "import", "chat", str(lines), database_url=store.url)
             while command.alive:
@@ -39,17 +41,23 @@ def million_lines(rig: Rig) -> Iterator[Figure]:
                     command.process.wait(0.1)
     confirm(f"the import's exit status ({command.logs()[-1000:]})", command.process.returncode, 0)
     confirm("lines stored", store.value("SELECT count(*) FROM chat_history_cache"), count)
+    spent.cpu |= {"the command": _cpu_of_ended_children() - before, "Postgres in the COPY": copied.cpu["Postgres"]}
     days = store.value("SELECT count(*) FROM ai_diary")
     yield Figure(
         f"Importing {count:,} lines",
         spent.seconds,
         "s",
-        ("a bare COPY", copied / 1000),
+        ("a bare COPY", copied.seconds),
         Target("at most", 5, of_baseline=True),
         f"The whole command: it checks the file, stores it, and makes {days:,} diary days. An item is 1,000 lines.",
         spent.each(count // 1000 or 1),
     )
     yield Figure("Its memory at the most", peak, "MB", target=Target("under", 300))
+
+
+def _cpu_of_ended_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def _history(count: int) -> Iterator[dict[str, str]]:

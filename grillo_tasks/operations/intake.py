@@ -7,7 +7,8 @@ from hashlib import blake2b
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import select
+from pydantic_core import to_json
+from sqlalchemy import DateTime, Text, bindparam, column, func, select
 
 from grillo_tasks.beats.compaction import diary
 from grillo_tasks.beats.recovery import apologies
@@ -31,6 +32,18 @@ _SLOT = (HistoryLine.interface_path, HistoryLine.created_at)
 _LINE = (*_SLOT, HistoryLine.sender_id, HistoryLine.message_text)
 _LONGEST_QUEUE = timedelta(seconds=10)
 """Lines of one time are stored a microsecond apart. This is room for ten million of them."""
+_SPANS = (
+    func.json_to_recordset(bindparam("spans"))
+    .table_valued(column("path", Text), column("first", DateTime(True)), column("last", DateTime(True)))
+    .render_derived("spans", with_types=True)
+)
+_WITH_LINES_IN_SPAN = select(_SPANS.c.path).where(
+    select(HistoryLine.id)
+    .where(HistoryLine.interface_path == _SPANS.c.path, HistoryLine.created_at.between(_SPANS.c.first, _SPANS.c.last))
+    .limit(1)
+    .scalar_subquery()
+    .is_not(None)
+)
 
 
 def counts(read: int, added: int) -> dict[str, int]:
@@ -121,7 +134,8 @@ def _mark(db: Db, stored: list[tuple[NewLine, int]]) -> None:
 def _place(db: Db, lines: dict[int, NewLine]) -> dict[Slot, int]:
     """Give each line the first free slot from its own on. A timed line with no id is never stored twice."""
     asked = [(line.interface_path, line.created_at or db.now) for line in lines.values()]
-    taken = _lines_from(db, set(asked))
+    near = _paths_with_lines_near(db, asked)
+    taken = _lines_from(db, {slot for slot in asked if slot[0] in near}) if near else {}
     passed: defaultdict[Slot, set[Words]] = defaultdict(set)
     free: dict[Slot, datetime] = {}
     placed = {}
@@ -134,6 +148,15 @@ def _place(db: Db, lines: dict[int, NewLine]) -> dict[Slot, int]:
         if line.id or not line.created_at or _words(line) not in passed.get(slot, ()):
             taken[path, at], placed[path, at] = _words(line), index
     return placed
+
+
+def _paths_with_lines_near(db: Db, slots: Iterable[Slot]) -> set[str]:
+    """Most lines come after, or before, all that is stored. One look for each path then spares one for each line."""
+    times = defaultdict(list)
+    for path, at in slots:
+        times[path].append(at)
+    spans = [{"path": path, "first": min(some), "last": max(some)} for path, some in times.items()]
+    return set(db.column(_WITH_LINES_IN_SPAN, spans=to_json(spans).decode()))
 
 
 def _lines_from(db: Db, slots: Iterable[Slot]) -> dict[Slot, Words]:

@@ -79,6 +79,7 @@ def test_an_account_gives_only_the_chats_that_the_bot_is_in():
         ("telegram_bot/17", "17"),
         *(("telegram_bot/-1000000000555", sender) for sender in ("18", "self", "901")),
     ]
+    assert [line.sender_name for line in lines(export, bot="mira") if line.is_bot] == ["Quiz"]
     assert "2 of the export's 6" in remarks(read_chat, export, bot="Mira")
 
 
@@ -141,6 +142,7 @@ def test_formatted_text_is_joined_and_what_nobody_said_is_left_out():
     }
     texts = [line.text for line in lines(export)]
     assert texts == ["See this now", "My cat", "👍", "", "Boil it.Boil it.\nBoil it.\nBoil it."]
+    assert [line.kind for line in lines(export)] == ["text", "photo", "sticker", "voice", "text"]
     assert "service messages: 2 (first: chat 1, message 1)" in remarks(read_chat, export)
 
 
