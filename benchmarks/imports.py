@@ -5,14 +5,14 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetimeelta
+from datetime import UTC, datetime, timedelta
 from itertools import cycle, islice
 from pathlib import Path
 from subprocess import TimeoutExpired
 from tempfile import TemporaryDirectory
 
 from benchmarks import prose
-from benchmarks.figures import Figure, Target, confirm, timed
+from benchmarks.figures import Figure, Target, confirm
 from benchmarks.rig import Rig, resident_mb
 
 LINES, CHATS, LINES_A_TALK = 1_000_000, 1000, 20
