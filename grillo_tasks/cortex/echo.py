@@ -7,19 +7,23 @@ import regex
 from grillo_tasks.settings import settings
 from grillo_tasks.text import embeddings
 from grillo_tasks.text.sentences import sentences
-from grillo_tasks.text.words import stem, words_or_characters
+from grillo_tasks.text.words import is_unspaced, stem, words_or_characters
 
 _SHARED_WORDS = 0.5
 """The share of each text's words that the other must hold, for a question to be the same by its wording."""
+_MOST_WORDS = 0.65
+"""The share for a question that is put to the person, and for scripts whose "words" are single characters."""
 _SAME_MEANING = 0.855
 """The cosine from which it is the same by its meaning. A question that asks for a detail stays below."""
+_NOTHING_NEW = 0.92
+"""The cosine needed of a question that is put to the person, since "How about ...?" may well be the answer."""
 _SAME_SUBJECT = 0.65
 """The cosine that is enough for a question which the model asks as if it were the person."""
 _SMALL_TALK_WORDS = 5
 """A line no longer than this, such as "How are you?" or "Good night", is one that people do say back."""
 _ANSWER_WORDS = 3
 
-_QUESTION = regex.compile(r"(?:[?？؟]|(?:か|かな|吗|嗎)。?)\W{0,9}$|^(?:what|how|why|which|where)\b[^.!:]*$")
+_QUESTION = regex.compile(r"(?:[?？؟]|(?:か|かな|吗|嗎)。?)\W{0,9}$|^(?i:what|how|why|which|where)\b[^.!:]*$")
 _I = regex.compile(r"(?i)\b(?:i|my|ich|mein\w*|mis?|puedo|debo|je|mon|mes|posso|devo|я|мне|мо[йяеи])\b|[我私僕]")
 _YOU = regex.compile(r"(?i)\b(?:your?|du|d[ie]\w?[rn]e?|dich|t[ueúi]|vous|ты|тебе|вы|вам)\b|[你您君]")
 
@@ -56,10 +60,13 @@ def _repeats(reply: str, line: str) -> bool:
         return they_told and not _YOU.search(" ".join(told)) and _cosine(reply, line) >= _SAME_MEANING
     if told and len(known.intersection(_stems(question))) < 2:
         return False
-    if _is_copy(ours, line) or len(known.intersection(ours)) >= _SHARED_WORDS * max(len(known), len(set(ours))):
+    to_the_person = _YOU.search(question) and not _I.search(question) and not _YOU.search(line)
+    share = _MOST_WORDS if to_the_person or is_unspaced(line) else _SHARED_WORDS
+    if _is_copy(ours, line) or len(known.intersection(ours)) >= share * max(len(known), len(set(ours))):
         return True
     as_the_person = _I.search(question) and _I.search(line) and not _YOU.search(question)
-    return _cosine(reply, line) >= (_SAME_SUBJECT if as_the_person else _SAME_MEANING)
+    least = _SAME_SUBJECT if as_the_person else _NOTHING_NEW if to_the_person else _SAME_MEANING
+    return _cosine(reply, line) >= least
 
 
 def _parts(text: str) -> tuple[list[str], str, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any
 
 from grillo_tasks.cortex import allowance, client, models
@@ -18,6 +19,7 @@ from grillo_tasks.store.db import Db, transaction
 
 PATIENCE = 20
 """Seconds for which an owed reply waits on the main model, while a fallback stands ready."""
+_LATELY = timedelta(minutes=10)
 
 
 class Held(Unavailable):
@@ -140,7 +142,8 @@ def _patience(model: Model) -> float | None:
     if fallback is None or model is fallback:
         return None
     with transaction() as db:
-        return None if holds.find(db, fallback.hold) else PATIENCE
+        hold = holds.find(db, fallback.hold)
+        return None if hold and hold.struck_at > db.now - _LATELY else PATIENCE
 
 
 def _strike(db: Db, job: Job[Any], model: Model, error: Unavailable | Misconfigured) -> None:

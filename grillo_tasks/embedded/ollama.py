@@ -1,12 +1,12 @@
 """A model on this machine, served by an Ollama of Grillo's own."""
 
-import hashlib
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -106,6 +106,7 @@ class Ollama(Server):
             raise GrilloError(f"--local-model: {model} has no safetensors weights; for GGUF, use hf.co/{model}")
         (folder / "Modelfile").write_text("FROM .\n")
         print(f"Converting {model} to 8 bits for Ollama", file=sys.stderr, flush=True)
+        before = set(self._blobs())
         done = subprocess.run(
             [self._bin / "ollama", "create", "--quantize", QUANTISATION, model],
             cwd=folder,
@@ -115,12 +116,18 @@ class Ollama(Server):
         )
         if done.returncode:
             raise GrilloError(f"--local-model: {model}: {' '.join(done.stderr.rpartition('Error:')[2].split())}")
-        for weights in folder.glob("*.safetensors"):
-            # Ollama keeps the copy that it converted, and is told not to prune.
-            with weights.open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
-            (self._models / "blobs" / f"sha256-{digest}").unlink(missing_ok=True)
+        self._drop_unused(set(self._blobs()) - before)
         shutil.rmtree(folder)
+
+    def _blobs(self) -> Iterator[Path]:
+        return (self._models / "blobs").glob("sha256-*")
+
+    def _drop_unused(self, blobs: set[Path]) -> None:
+        """Ollama keeps the weights as they came and as 16 bits, which is four times what the model needs."""
+        manifests = "".join(path.read_text() for path in (self._models / "manifests").rglob("*") if path.is_file())
+        for blob in blobs:
+            if blob.name.replace("-", ":") not in manifests:
+                blob.unlink()
 
 
 def _checked(model: str, reply: dict[str, Any]) -> dict[str, Any]:

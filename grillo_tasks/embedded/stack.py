@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -50,12 +51,14 @@ def run(*, sample: bool, once: bool, local_model: str | None, show: Callable[[],
             adopt(dict.fromkeys(["GRILLO_DATABASE_URL", "GRILLO_REDIS_URL", "CELERY_BROKER_URL", *WAYS_OUT], ""))
         _start_store(supervisor, private_folder(home / "sample") if sample else home)
         _prepare_store(sample)
-        if local_model:
-            _start_model(supervisor, local_model)
+        load_model = _start_ollama(supervisor, local_model) if local_model else lambda: None
+        if not sample:
+            load_model()
         say(f"Starting the workers, beat, Flower and the web page. Logs: {home / 'logs'}")
         supervisor.run(services())
         supervisor.run([flower()])
         if sample:
+            load_model()  # Its beats are paused, so the slow download can come last, with the results right after.
             show()
         if once:
             return _greet()
@@ -134,9 +137,9 @@ def _prepare_store(sample: bool) -> None:
         say("Scheduled runs are paused. `grillo resume` starts them.")
 
 
-def _start_model(supervisor: Supervisor, model: str) -> None:
+def _start_ollama(supervisor: Supervisor, model: str) -> Callable[[], None]:
+    """Gives the step that fetches the model, and loads it."""
     supervisor.serve(ollama := Ollama(settings().home / "ollama", settings().cortex_context_tokens))
-    ollama.load(model)
     adopt(
         {
             "GRILLO_CORTEX": model,
@@ -151,6 +154,7 @@ def _start_model(supervisor: Supervisor, model: str) -> None:
     if direct != "*":
         adopt({"no_proxy": f"{direct},{LOOPBACK}" if direct else LOOPBACK})
     say(f"Ollama serves {model} on port {ollama.port}")
+    return partial(ollama.load, model)
 
 
 def _greet() -> None:

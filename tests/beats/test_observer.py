@@ -198,7 +198,7 @@ def test_the_prompt_has_the_persona_local_time_and_the_chat_as_turns_with_their_
     assert call.system.startswith("You are Iris. You keep bees.") and "(Asia/Tokyo)" in call.system
     assert "response_format" not in call.body
     assert call.turns[:2] == [("user", "[30 hours ago] Is it honey season?"), ("assistant", "Nearly.")]
-    assert call.turns[2][1].startswith("[3 hours ago] Good.\n(3 hours later. Write Ada") and len(call.turns) == 3
+    assert call.turns[2][1].startswith("[3 hours ago] Good.\n(3 hours later. Ask Ada") and len(call.turns) == 3
 
 
 @pytest.mark.parametrize("text", ["word " * 20_000, "庭の苗が育った。" * 10_000], ids=["English", "Japanese"])

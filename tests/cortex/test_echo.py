@@ -30,6 +30,8 @@ ECHOES = [
     ("ما هي عاصمة أستراليا؟", "هل يمكنك أن تخبرني ما هي عاصمة أستراليا؟"),
 ]
 ANSWERS = [
+    ("¿Qué tarta puedo hacer para el cumple de mi hija?", "¿Qué tal una tarta de chocolate para el cumple de tu hija?"),
+    ("引っ越しの準備は何から始めればいいですか？", "引っ越しの予定日はいつですか？"),
     (EGGS, "You can cook egg fried rice with spinach tonight. Do you have soy sauce?"),
     ("I had a long day at work. How was your day?", "Sorry you had a long day. Mine was quiet. How was work?"),
     ("Can you write my landlord a note about the heater?", "Should I make the note to your landlord formal?"),

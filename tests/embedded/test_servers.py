@@ -97,3 +97,13 @@ def test_a_pull_shows_its_progress_and_a_failure_in_mid_stream_is_named(tmp_path
     ):
         Ollama(tmp_path, 4096)._pull(api, "tiny")
     assert "50%" in capsys.readouterr().err
+
+
+def test_of_the_files_that_an_import_left_only_those_of_a_model_stay(tmp_path):
+    ollama = Ollama(tmp_path, 4096)
+    ollama._models = tmp_path / "models"
+    for name, text in {"blobs/sha256-a1": "", "blobs/sha256-b2": "", "manifests/hub/tiny": '"sha256:a1"'}.items():
+        (ollama._models / name).parent.mkdir(parents=True, exist_ok=True)
+        (ollama._models / name).write_text(text)
+    ollama._drop_unused(set(ollama._blobs()))
+    assert [blob.name for blob in ollama._blobs()] == ["sha256-a1"]
