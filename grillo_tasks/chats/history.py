@@ -45,6 +45,7 @@ class _Tests:
         self.fallback = OWN & (says_it | _marked(LineMark.is_fallback))
         self.shown = OWN | self.human
         self.conversation = self.shown & ~self.fallback
+        self.seen = self.conversation & (HistoryLine.id <= bindparam("seen_id"))
         self.added = (HistoryLine.id > bindparam("seen_id")) & ~self.fallback
 
 
@@ -105,6 +106,10 @@ class History:
     def conversation(self, count: int) -> list[Line]:
         """As `recent`, without the host's fallback text."""
         return _newest(self.read(_tests(self.db).conversation, count) + self.unconfirmed, count)
+
+    def conversation_until(self, seen_id: int, count: int) -> list[Line]:
+        """The conversation as a draft read it."""
+        return self.read(_tests(self.db).seen, count, seen_id=seen_id)
 
     def own(self, count: int) -> list[Line]:
         return _newest(self.read(OWN, count) + self.unconfirmed, count)

@@ -17,6 +17,8 @@ class Route:
     """What may follow the prefix in a path."""
     switch: str
     """The setting that turns the platform on."""
+    form: str
+    """How its paths look, for people to read."""
 
     @property
     def configured(self) -> bool:
@@ -29,16 +31,30 @@ class Route:
 
 
 TELEGRAM = Route(
-    "Telegram", ("telegram_bot",), re.compile(r"(-?[1-9][0-9]{0,18})(?:/([0-9]{1,10}))?"), "telegram_token"
+    "Telegram",
+    ("telegram_bot",),
+    re.compile(r"(-?[1-9][0-9]{0,18})(?:/([0-9]{1,10}))?"),
+    "telegram_token",
+    "telegram_bot/CHAT[/THREAD]",
 )
 # A thread is a channel, so the last id is the one to write to.
-DISCORD = Route("Discord", ("discord_bot",), re.compile(r"([0-9]{1,20})(?:/([0-9]{1,20})){0,2}"), "discord_token")
+DISCORD = Route(
+    "Discord",
+    ("discord_bot",),
+    re.compile(r"([0-9]{1,20})(?:/([0-9]{1,20})){0,2}"),
+    "discord_token",
+    "discord_bot/USER or discord_bot/GUILD/CHANNEL",
+)
 # Event ids in rooms of version 3 are plain base64, slashes included.
 MATRIX = Route(
-    "Matrix", ("matrix", "matrix_chat"), re.compile(r"(![!-.0-~]{1,254})(?:/(\$[!-~]{1,254}))?"), "matrix_token"
+    "Matrix",
+    ("matrix", "matrix_chat"),
+    re.compile(r"(![!-.0-~]{1,254})(?:/(\$[!-~]{1,254}))?"),
+    "matrix_token",
+    "matrix/ROOM[/THREAD]",
 )
 # Its address travels in the body, never in the URL.
-WEBHOOK = Route("Webhook", ("webhook",), re.compile(r".+", re.DOTALL), "webhook_url")
+WEBHOOK = Route("Webhook", ("webhook",), re.compile(r".+", re.DOTALL), "webhook_url", "webhook/NAME")
 
 ROUTES = (TELEGRAM, DISCORD, MATRIX, WEBHOOK)
 BY_PREFIX = {prefix: route for route in ROUTES for prefix in route.prefixes}
@@ -54,6 +70,10 @@ def route_of(path: str) -> Route | None:
 def why_no_route(path: str) -> str | None:
     if "_live_" in path:
         return "a live voice session is never a target"
-    if not path.startswith(LOCAL) and route_of(path) is None:
-        return "no transport is set up for this path"
-    return None
+    if path.startswith(LOCAL) or route_of(path):
+        return None
+    if not (route := BY_PREFIX.get(path.partition("/")[0])):
+        starts = ", ".join(f"{route.prefixes[0]}/" for route in ROUTES)
+        return f"no transport is set up for this path: one that works starts with {starts} or {LOCAL[0]}"
+    remedy = f"its form is {route.form}" if route.configured else f"it needs GRILLO_{route.switch.upper()}"
+    return f"no transport is set up for this path: {remedy}"

@@ -1,5 +1,6 @@
 """Commands about one chat, or one message."""
 
+import sys
 import time
 from datetime import datetime
 from typing import Annotated, Any
@@ -38,6 +39,7 @@ def print_why(chat: dict[str, Any]) -> None:
     for line in chat.get("lines", ()):
         role = {"own": "the bot", "target": "reply target", "context": "context, not a reply target"}[line["role"]]
         notes = role + ", answered" * line["answered"] + ", the cause" * line["cause"]
+        notes += ", may not have arrived" * line["unconfirmed"]
         say(f"  {clock(line['created_at'])}  {brief(line['sender_name'], 30)}: {brief(line['text'])}  [{notes}]")
 
 
@@ -70,13 +72,20 @@ def send(
     chat: ChatPath,
     text: Annotated[str, typer.Argument(metavar="TEXT")],
     beat: Annotated[str, typer.Option(metavar="TYPE", help="Its beat type, which picks its gates.")] = "manual",
+    again: Annotated[bool, typer.Option("--again", help="Send it although an earlier try may have arrived.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Send a message through the gates, wait for it, and print its status."""
     message = NewMessage(interface_path=chat, text=text, beat_type=beat.strip().lower())
     connect()
     beats.require_workers("grillo.delivery")
-    _follow(messages.send(message), as_json)
+    with transaction() as db:
+        doubtful = messages.in_doubt(db, message)
+    if doubtful and not again:
+        advice = "Look in the chat, and if it is not there, add --again"
+        say(f"Nothing was sent now: message {doubtful} has these words, and may have arrived. {advice}.", sys.stderr)
+        return _follow(doubtful, as_json)
+    _follow((doubtful and messages.send_again(doubtful)) or messages.send(message), as_json)
 
 
 def approve(message_id: MessageId, as_json: AsJson = False) -> None:

@@ -1,9 +1,10 @@
 """Chats, for an operator: listing them, why one is held, and its switches."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from grillo_tasks.chats import facts, hours, records
 from grillo_tasks.chats.facts import NEVER, Facts, if_ever
@@ -23,16 +24,23 @@ def directory(db: Db, search: str, after: str, limit: int) -> Page:
 
     It reads the chats' rows alone, so the caller first has them catch up.
     """
-    switched = Chat.muted | (Chat.muted_until > db.now) | func.coalesce(Chat.timezone, Chat.persona).is_not(None)
-    known = (func.cardinality(Chat.paths) > 0) | switched
     if "/" in search:
         matches = Chat.chat.startswith(chat_key(search), autoescape=True)
     else:
         matches = Chat.chat.icontains(search, autoescape=True)
-    rows = db.rows(select(Chat).where(known, matches, Chat.chat > after).order_by(Chat.chat).limit(limit + 1))
+    rows = db.rows(select(Chat).where(is_known(db), matches, Chat.chat > after).order_by(Chat.chat).limit(limit + 1))
+    return Page(of_rows(db, rows[:limit]), rows[limit - 1].chat if len(rows) > limit else None)
+
+
+def is_known(db: Db) -> ColumnElement[bool]:
+    """The test for a chat that has a line, or a switch that was set."""
+    switched = Chat.muted | (Chat.muted_until > db.now) | func.coalesce(Chat.timezone, Chat.persona).is_not(None)
+    return (func.cardinality(Chat.paths) > 0) | switched
+
+
+def of_rows(db: Db, rows: Sequence[Chat]) -> list[dict[str, Any]]:
     rules = Rules.current(db)
-    shown = [_shown(chat, rules) for chat in facts.of_rows(db, rows[:limit])]
-    return Page(shown, rows[limit - 1].chat if len(rows) > limit else None)
+    return [_shown(chat, rules) for chat in facts.of_rows(db, rows)]
 
 
 def why(db: Db, path: str) -> dict[str, Any]:
@@ -42,7 +50,8 @@ def why(db: Db, path: str) -> dict[str, Any]:
     verdict = rules.verdict(chat)
     causes = [line for at in _cause_times(chat, verdict) if at > NEVER and (line := history.first_since(at))]
     lines = sorted({*causes, *history.recent(SHOWN_LINES)}, key=lambda line: line.at)
-    answered_until = max((line.at for line in history.conversation(SHOWN_LINES) if line.own), default=NEVER)
+    answers = [line.at for line in history.conversation(SHOWN_LINES) if line.own and line.id is not None]
+    answered_until = max(answers, default=NEVER)
     role = "context" if rules.is_answered_live(chat) else "target"
     return {**_shown(chat, rules), "lines": [_line(line, role, answered_until, line in causes) for line in lines]}
 
@@ -100,4 +109,5 @@ def _line(line: Line, role: str, answered_until: datetime, cause: bool) -> dict[
         "role": "own" if line.own else role,
         "answered": not line.own and line.at < answered_until,
         "cause": cause,
+        "unconfirmed": line.id is None,
     }

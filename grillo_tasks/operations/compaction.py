@@ -83,6 +83,11 @@ def restore_day(db: Db, day: date, path: str | None) -> dict[str, Any]:
     raise GrilloError(f"Grillo holds no memory of {day} for {path or 'the shared diary'}{hint}")
 
 
+def restore_memory(db: Db, compaction_id: int) -> bool:
+    """That memory alone, though its day may have others. False if it no longer stands."""
+    return _restore(db, Compaction.id == compaction_id) is not None
+
+
 def restore_run(db: Db, run_id: int) -> dict[str, Any]:
     if (run := find_pass(db, run_id)) and not run.finished_at:
         raise GrilloError(f"run {run_id} is still going; wait for it, or use `grillo compact --cancel`")

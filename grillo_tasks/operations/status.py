@@ -1,8 +1,8 @@
 """How the fleet is doing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from redis import RedisError
 from sqlalchemy import ColumnElement, func, select
@@ -34,35 +34,54 @@ def set_paused(value: bool) -> None:
         schedule.set_paused(db, value)
 
 
+class Broker(NamedTuple):
+    """What Redis knows."""
+
+    queues: dict[str, dict[str, int]] | None
+    """None while it does not answer."""
+    crashes: Sequence[str]
+
+
 def status() -> dict[str, Any]:
+    broker = ask_the_broker()
+    with transaction() as db:
+        return read(db, broker)
+
+
+def ask_the_broker() -> Broker:
     try:
         served = {queue: {"depth": queues.depth(queue), "workers": len(locks.workers(queue))} for queue in QUEUES}
-        crashes = faults.current()
+        return Broker(served, faults.current())
     except (RedisError, GrilloError):
-        served, crashes = None, []
-    with transaction() as db:
-        hold = holds.in_force(db, [scope := models.main().hold]).get(scope)
-        found: dict[str, Any] = {
-            "now": db.now,
-            "timezone": host.of(db).zone.key,
-            "store": "grillo" if host.of(db).own else "synth",
-            "paused": schedule.paused(db),
-            "beats": {name: _beat(db, beat) for name, beat in BEATS.items()},
-            "last_run_ts": state.get(db, Key.OBSERVER_LAST_RUN_TS),
-            "swept_at": state.get_time(db, Key.SWEPT_AT),
-            "backlog": {ledger.name: _open(db, ledger.table) for ledger in LEDGERS},
-            "proposed": _open(db, Message, Message.status == Status.PROPOSED),
-            "cortex_hold": hold and {"until": hold.until, "reason": hold.reason},
-            "queues": served,
-        }
-        return found | {"problems": [*_problems_of_the_fleet(found), *crashes, *problems.in_the_store(db)]}
+        return Broker(None, [])
+
+
+def read(db: Db, broker: Broker) -> dict[str, Any]:
+    hold = holds.in_force(db, [scope := models.main().hold]).get(scope)
+    found: dict[str, Any] = {
+        "now": db.now,
+        "timezone": host.of(db).zone.key,
+        "store": "grillo" if host.of(db).own else "synth",
+        "paused": schedule.paused(db),
+        "beats": {name: _beat(db, beat) for name, beat in BEATS.items()},
+        "last_run_ts": state.get(db, Key.OBSERVER_LAST_RUN_TS),
+        "swept_at": state.get_time(db, Key.SWEPT_AT),
+        "backlog": {ledger.name: _open(db, ledger.table) for ledger in LEDGERS},
+        "proposed": _open(db, Message, Message.status == Status.PROPOSED),
+        "cortex_hold": hold and {"until": hold.until, "reason": hold.reason},
+        "queues": broker.queues,
+    }
+    return found | {"problems": [*_problems_of_the_fleet(found), *broker.crashes, *problems.in_the_store(db)]}
 
 
 def gist(run: dict[str, Any]) -> str:
     """A run, as `listings.shown_run` gives it, in a few words."""
     if not run["finished_at"]:
         return "running"
-    return str(run["error"] or run["summary"].get("note") or BEATS[run["beat"]].gist(run["summary"]))
+    beat, summary = BEATS[run["beat"]], run["summary"]
+    if run["error"] and summary.get("planned"):  # It had begun its work.
+        return f"{beat.gist(summary)}, then {run['error']}"
+    return str(run["error"] or summary.get("note") or beat.gist(summary))
 
 
 def _open(db: Db, table: type[Owed], *tests: ColumnElement[bool]) -> int:

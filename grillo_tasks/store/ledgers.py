@@ -24,6 +24,9 @@ from grillo_tasks.store.declared import OwnRow
 from grillo_tasks.store.notes import Note
 from grillo_tasks.store.statuses import Cause, NoteKind, Outcome, Status
 
+DRY_RUN = "dry_run"
+"""In the totals, the outcome of a day for which a dry run made a memory."""
+
 
 def index_where(name: str, where: str, *columns: str, unique: bool = False) -> Index:
     return Index(name, *columns, unique=unique, postgresql_where=text(where))
@@ -162,7 +165,7 @@ class Day(Owed):
 
     @classmethod
     def counted_as(cls) -> SQLColumnExpression[str]:
-        return case((cls.memory_content.is_(None), super().counted_as()), else_="dry_run")
+        return case((cls.memory_content.is_(None), super().counted_as()), else_=DRY_RUN)
 
     @classmethod
     def set_aside_as(cls) -> Status:

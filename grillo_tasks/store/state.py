@@ -17,6 +17,7 @@ class Key(StrEnum):
     PAUSED = auto()
     SCHEDULED_SINCE = auto()
     SWEPT_AT = auto()
+    ENDED_SESSIONS = auto()
     TALLIED_UNTIL = auto()
     HISTORY_READ_ID = auto()
     HISTORY_WRITERS = auto()

@@ -61,7 +61,7 @@ Outcome = Status | Standing
 
 
 class Cause(StrEnum):
-    """Why a message waits or was rejected, where other code acts on the reason."""
+    """Why a message waits, was rejected or was replaced, where other code acts on the reason."""
 
     IN_LINE = auto()
     LATER = auto()
@@ -69,6 +69,7 @@ class Cause(StrEnum):
     UNROUTABLE = auto()
     OPERATOR = auto()
     PLATFORM = auto()
+    SENT_AGAIN = auto()
 
 
 class NoteKind(StrEnum):

@@ -8,6 +8,9 @@ from fastapi import Form, HTTPException, Request, Response
 from itsdangerous import BadData, URLSafeTimedSerializer
 
 from grillo_tasks.settings import GrilloError, settings
+from grillo_tasks.store import state
+from grillo_tasks.store.db import transaction
+from grillo_tasks.store.state import Key
 
 SESSION_SECONDS = 7 * 86400
 
@@ -35,6 +38,14 @@ def session(request: Request) -> str | None:
         return None
 
 
+def is_signed_in(request: Request) -> bool:
+    """Whether it has a session that was not signed out of. This asks Postgres."""
+    if not (key := session(request)):
+        return False
+    with transaction() as db:
+        return key not in (state.get(db, Key.ENDED_SESSIONS) or {})
+
+
 def sign_in(request: Request, response: Response) -> None:
     response.set_cookie(
         _cookie(),
@@ -46,7 +57,13 @@ def sign_in(request: Request, response: Response) -> None:
     )
 
 
-def sign_out(response: Response) -> None:
+def sign_out(request: Request, response: Response) -> None:
+    """End the session for every copy of its cookie. Its key is remembered until the cookie would have expired."""
+    with transaction() as db:
+        db.lock("sessions")
+        now, ended = db.now.timestamp(), state.get(db, Key.ENDED_SESSIONS) or {}
+        recent = {key: at for key, at in ended.items() if now - at <= SESSION_SECONDS}
+        state.put(db, Key.ENDED_SESSIONS, recent | {session(request): now})
     response.delete_cookie(_cookie())
 
 

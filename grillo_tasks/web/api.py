@@ -1,5 +1,6 @@
 """The JSON API. Each route's docstring is its entry in the OpenAPI docs."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query
@@ -9,6 +10,7 @@ from grillo_tasks.beats.compaction.clusters import read_tags
 from grillo_tasks.chats.catch_up import catch_up
 from grillo_tasks.chats.forget import forget
 from grillo_tasks.chats.paths import chat_key
+from grillo_tasks.chats.routes import why_no_route
 from grillo_tasks.delivery import outbox
 from grillo_tasks.memory import search as memories
 from grillo_tasks.operations import chats, compaction, failures, intake, listings, messages, status
@@ -46,12 +48,12 @@ router = APIRouter(
 )
 
 
-@router.post("/lines", response_model=shapes.Added)
+@router.post("/lines", response_model=shapes.AddedLines, response_model_exclude_unset=True)
 def add_lines(posted: PostedLines) -> Json:
     """Add one line, or a list of them, to the history. A list is taken whole or not at all."""
     lines = posted if isinstance(posted, list) else [posted]
     with transaction() as db:
-        return intake.counts(len(lines), intake.add_lines(db, lines))
+        return intake.counts(len(lines), intake.add_lines(db, lines)) | _warning(line.interface_path for line in lines)
 
 
 @router.get("/lines", response_model=shapes.Lines)
@@ -68,11 +70,11 @@ def add_diary(entry: PostedDiary) -> Json:
         return intake.counts(1, intake.add_diary(db, [entry]))
 
 
-@router.post("/failures", response_model=shapes.Logged)
+@router.post("/failures", response_model=shapes.Logged, response_model_exclude_unset=True)
 def report_failure(failure: PostedFailure) -> Json:
     """Report that the bot's model failed on a turn. Its recovery starts at once, so post the person's line first."""
     with refused_as(400):
-        return {"id": failures.report(failure)}
+        return {"id": failures.report(failure)} | _warning([failure.interface_path])
 
 
 @router.get("/failures/{id}", response_model=shapes.Failure)
@@ -84,10 +86,10 @@ def get_failure(id: Id) -> Json:
     raise HTTPException(404, "id: no such failure")
 
 
-@router.post("/messages", response_model=shapes.Message)
+@router.post("/messages", response_model=shapes.Accepted, response_model_exclude_unset=True)
 def send_message(message: PostedMessage) -> Json:
     """Send a message through the gates. The answer does not wait for the send."""
-    return get_message(messages.send(message))
+    return get_message(messages.send(message)) | _warning([message.interface_path])
 
 
 @router.get("/messages/{id}", response_model=shapes.Message)
@@ -187,6 +189,12 @@ def _compaction(run_id: int | None = None) -> Json:
             "summary": run and compaction.summary(db, run),
             "preview": compaction.preview(db),
         }
+
+
+def _warning(paths: Iterable[str]) -> Json:
+    """Such a path is no error, since a bot may want only memories of its chat."""
+    reason = next(filter(None, map(why_no_route, dict.fromkeys(paths))), None)
+    return {"warning": f"interface_path: Grillo can never write to it, as {reason}"} if reason else {}
 
 
 def _paged(name: str, page: listings.Page) -> Json:

@@ -6,18 +6,18 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from grillo_tasks.web import api, forms, monitoring, pages
+from grillo_tasks.web import api, monitoring, pages
 from grillo_tasks.web.bodies import explained
 from grillo_tasks.web.guard import Guard, refusal
 
 
 def create_app() -> FastAPI:
-    # FastAPI's own docs pages load their scripts from a CDN. pages.py draws /docs from the same schema.
+    # FastAPI's own docs pages load their scripts from a CDN. pages/reference.py draws /docs from the same schema.
     app = FastAPI(
         title="Grillo", version=version("grillo-tasks"), docs_url=None, redoc_url=None, redirect_slashes=False
     )
     app.add_middleware(Guard)
-    for router in api.router, monitoring.router, pages.router, forms.router, forms.login_router:
+    for router in api.router, monitoring.router, *pages.ROUTERS:
         app.include_router(router)
 
     @app.exception_handler(HTTPException)

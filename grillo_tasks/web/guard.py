@@ -8,6 +8,7 @@ from fastapi import Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 from kombu.exceptions import OperationalError as BrokerError
 from redis import RedisError
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -50,7 +51,7 @@ class Guard:
             await send(message)
 
         try:
-            app = _turned_away(request) or self.app
+            app = await _turned_away(request) or self.app
             await app(scope, _limited(request, receive) if app is self.app else receive, answer)
         except ClientDisconnect:
             pass
@@ -73,15 +74,16 @@ def refused_as(status: int) -> Iterator[None]:
         raise HTTPException(status, str(error)) from None
 
 
-def _turned_away(request: Request) -> Response | None:
+async def _turned_away(request: Request) -> Response | None:
     path = request.scope["path"]
     if path in _OPEN or access.has_bearer(request):
         return None
     if not path.startswith(_FOR_PROGRAMS):
-        if access.session(request):
+        if await run_in_threadpool(access.is_signed_in, request):
             return None
         if "text/html" in request.headers.get("accept", ""):
-            return RedirectResponse("/login", 303)
+            asked = rendering.address(request) if request.method == "GET" else "/"
+            return RedirectResponse(rendering.link("/login", next=asked != "/" and asked), 303)
     detail = "Authorization: send `Bearer` and the value of GRILLO_API_TOKEN"
     return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
 

@@ -20,7 +20,15 @@ class Added(Shape):
     skipped: int
 
 
-class Logged(Shape):
+class Warned(Shape):
+    warning: str | None = None
+
+
+class AddedLines(Warned, Added):
+    pass
+
+
+class Logged(Warned):
     id: int
 
 
@@ -56,6 +64,10 @@ class Message(Shape):
     created_at: datetime
     due_at: datetime | None
     settled_at: datetime | None
+
+
+class Accepted(Warned, Message):
+    pass
 
 
 class Memory(Shape):

@@ -112,7 +112,7 @@ def test_with_no_key_an_unknown_result_is_uncertain_never_resent_and_counts_as_s
     grillo.telegram.script = once(fault)
     assert grillo.send(DM, LINE) == "uncertain"
     later(grillo, minutes=30)
-    assert (grillo.send(DM, LINE), grillo.verdict(DM)) == ("duplicate", "awaiting_reply")
+    assert (grillo.send(DM, LINE.upper()), grillo.verdict(DM)) == ("duplicate", "awaiting_reply")
     assert (len(grillo.telegram.messages), grillo.said()) == (1, [])
 
 

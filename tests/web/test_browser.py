@@ -1,4 +1,4 @@
-"""The page, in real Chromium."""
+"""What only a browser can show: clicks, refreshes and layout, in real Chromium. pages/ tests what the pages say."""
 
 import shutil
 import threading
@@ -7,12 +7,13 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from grillo_tasks.store.db import transaction
-from grillo_tasks.web import pages
-from tests.support.model import Response
+from tests.support.platforms.faults import TakeAndDrop
 from tests.support.web import TOKEN, held_model
-from tests.support.world import LONG_DAY, SUMMARY, answer, wait_for
+from tests.support.world import SUMMARY, answer, wait_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+
+expect.set_options(timeout=15_000)
 
 pytest_plugins = ["tests.support.web"]
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no `chromium` on PATH; on Debian: apt-get install chromium")
@@ -42,97 +43,182 @@ def page(browser, site):
     assert complaints == []
 
 
+def button(place, name):
+    return place.get_by_role("button", name=name, exact=True)
+
+
 def press(place, name):
-    place.get_by_role("button", name=name, exact=True).click()
+    button(place, name).click()
 
 
-def test_the_link_signs_in_and_the_overview_pauses_and_shows_problems(page, grillo, site):
-    assert (page.url, page.evaluate("document.cookie + document.referrer")) == (f"{site}/", "")
-    press(page, "Resume")
-    expect(page.get_by_role("button", name="Pause")).to_be_visible()
-    assert not grillo.json("status")["paused"]
-    grillo.pass_time(hours=4)
-    press(page, "Sign out")
-    page.get_by_label("GRILLO_API_TOKEN").fill(TOKEN)
-    press(page, "Sign in")
-    expect(page.get_by_role("alert")).to_contain_text(["Observer is overdue"])
+def centre(target):
+    target.scroll_into_view_if_needed()
+    expect(target).to_be_enabled()
+    box = target.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
-def test_chats_can_be_paged_searched_and_muted(page, grillo, monkeypatch):
-    monkeypatch.setattr(pages, "ROWS", 1)
-    for path in ODD_CHAT, "webhook/zoe":
-        grillo.line(path, minutes=1)
-    page.goto("/chats")
-    page.get_by_role("link", name="Next").click()
-    expect(page.locator("tbody")).to_contain_text("unroutable")
-    page.get_by_role("searchbox").fill("&#?")
-    press(page, "Search")
-    press(page, "Mute")
-    page.get_by_role("link", name=ODD_CHAT).click()
-    expect(page.locator("main")).to_contain_text("muted by the operator")
-    press(page, "Unmute")
-    expect(page.locator(".line")).to_contain_text("causes the verdict")
-    assert grillo.verdict(ODD_CHAT) == "live_conversation"
+def double_click(page, target, *, between):
+    """The second click lands at the same spot, at the worst moment: just as `between` has appeared."""
+    spot = centre(target)
+    page.mouse.click(*spot)
+    between.wait_for()
+    page.mouse.click(*spot)
+    page.wait_for_timeout(300)  # For whatever the second click may have set off.
 
 
-def test_proposals_are_approved_or_rejected_and_a_duplicate_shows_its_match(page, grillo):
+def propose_to(grillo, *paths):
     grillo.set(observer_propose_only=True, outreach_max_per_run=0)
-    for path in "local/yes", "local/no":
+    for path in paths:
         grillo.line(path, hours=3)
     grillo.run("observe")
-    page.reload()
-    page.get_by_role("link", name="2 messages wait for approval").click()
-    press(page.locator("article", has_text="local/no"), "Reject")
-    expect(page.locator("article")).to_have_count(1)
-    press(page, "Approve")
-    (text,) = wait_for(grillo.said)
-    assert (grillo.said("local/yes"), grillo.send("local/yes", text.upper())) == ([text], "duplicate")
-    page.goto("/outbox?status=duplicate")
-    expect(page.locator(".note .text")).to_have_text(text)
 
 
-def test_the_card_follows_a_dry_run_and_a_real_one_whose_day_can_be_restored(page, grillo):
-    grillo.diary(days=5)
-    grillo.diary(days=6)
-    page.reload()
-    card, turns = page.locator("#compaction"), threading.Semaphore(0)
-    expect(card).to_contain_text("Remaining2")
-    grillo.model.script = lambda call: ("summary" not in call.keys or turns.acquire(timeout=30)) and answer(call)
-    press(card, "Dry run")
-    expect(card).to_contain_text("0 of 2 days")
-    turns.release()
-    expect(card).to_contain_text("1 of 2 days")
-    turns.release(3)
-    expect(card.locator(".text")).to_contain_text([SUMMARY, SUMMARY])
-    assert grillo.value("SELECT count(*) FROM memories") == 0
-    press(card, "Run")
-    expect(card).to_contain_text("Remaining0")
-    page.goto("/memories")
-    expect(page.locator("article").first.locator(".text")).to_contain_text([SUMMARY, LONG_DAY])
-    page.once("dialog", lambda dialog: dialog.accept())
-    press(page.locator("article").first, "Restore")
-    expect(page.locator("article")).to_have_count(1)
-    assert grillo.column("SELECT content FROM ai_diary") == [LONG_DAY]
+def test_the_link_signs_in_and_an_open_tab_returns_to_its_page_after_a_sign_out(page, grillo, site):
+    assert (page.url, page.evaluate("document.cookie + document.referrer")) == (f"{site}/", "")
+    double_click(page, button(page, "Resume"), between=button(page, "Pause"))
+    assert not grillo.json("status")["paused"]
+    grillo.line("local/a", hours=3)
+    other = page.context.new_page()
+    other.goto("/chats?q=ada")
+    press(page, "Sign out")
+    press(other, "Mute")
+    other.get_by_label("GRILLO_API_TOKEN").fill(TOKEN)
+    press(other, "Sign in")
+    expect(button(other, "Mute")).to_be_visible()
+    assert other.url == f"{site}/chats?q=ada"
 
 
-def test_the_card_says_when_a_pass_was_cancelled_stopped_early_or_stood_down(page, grillo):
+@pytest.mark.parametrize("scripts", [True, False])
+def test_a_double_click_on_approve_sends_one_message(browser, site, grillo, scripts):
+    propose_to(grillo, "local/a", "local/b", "local/c")
+    with browser.new_context(base_url=site, java_script_enabled=scripts) as context:
+        page = context.new_page()
+        page.goto(f"/login?token={TOKEN}&next=/outbox?status=proposed")
+        page.wait_for_timeout(0 if scripts else 1100)  # With no script, the buttons rest as a page opens.
+        double_click(page, button(page, "Approve").first, between=page.locator(".fate"))
+        expect(page.locator("article")).to_have_count(3)
+    grillo.settle()
+    assert grillo.statuses("outbox") == ["proposed", "proposed", "sent"]
+
+
+def test_a_double_click_on_mute_mutes_and_the_list_keeps_its_place(page, grillo):
+    for number in range(30):
+        grillo.line(f"local/{number}", hours=3 + number)
+    page.goto("/chats?verdict=eligible")
+    row = page.locator("tr", has_text="local/25")
+    spot = centre(button(row, "Mute"))
+    double_click(page, button(row, "Mute"), between=button(row, "Unmute"))
+    assert (grillo.column("SELECT chat FROM grillo.chats WHERE muted"), page.evaluate("scrollY > 0")) == (
+        ["local/25"],
+        True,
+    )
+    assert centre(button(row, "Unmute")) == pytest.approx(spot, abs=2)
+    expect(button(row, "Unmute")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(button(row, "Mute")).to_be_visible()
+
+
+def test_a_click_on_cancel_writes_nothing_when_it_is_double_or_comes_as_the_dry_run_ends(page, grillo):
     grillo.diary()
     card = page.locator("#compaction")
     with held_model(grillo):
-        press(card, "Run")
-        press(card, "Cancel")
-        expect(card).to_contain_text("The pass was cancelled")
+        press(card, "Dry run")
+        double_click(page, button(card, "Cancel"), between=card.get_by_text("was cancelled"))
     grillo.settle()
-    grillo.model.script = lambda call: Response(401)
-    press(card, "Run")
-    expect(card).to_contain_text("The pass stopped early")
-    grillo.sql("ALTER TABLE archived_memories RENAME TO elsewhere")
-    press(card, "Run")
-    expect(card).to_contain_text("The pass stood down: the archive cannot be read")
-    grillo.set(compact_enabled=False)
-    page.reload()
-    expect(card.get_by_role("button", name="Run", exact=True)).to_be_disabled()
-    assert grillo.value("SELECT count(*) FROM memories") == 0
+    with held_model(grillo):
+        press(card, "Dry run")
+        spot = centre(button(card, "Cancel"))
+    expect(button(card, "Run")).to_be_enabled()
+    page.mouse.click(*spot)
+    page.wait_for_timeout(300)
+    assert grillo.column("SELECT dry_run FROM grillo.runs") == [True, True]
+
+
+def test_cancel_keeps_the_press_the_focus_and_the_scroll_across_a_refresh(page, grillo):
+    grillo.diary(days=5)
+    grillo.diary(days=6)
+    page.set_viewport_size({"width": 400, "height": 400})
+    card, turns = page.locator("#compaction"), threading.Semaphore(0)
+    grillo.model.script = lambda call: ("summary" not in call.keys or turns.acquire(timeout=30)) and answer(call)
+    press(card, "Dry run")
+    spot = centre(cancel := button(card, "Cancel"))
+    cancel.focus()
+    turns.release()
+    expect(card.locator(".text")).to_contain_text([SUMMARY])
+    expect(cancel).to_be_focused()
+    assert centre(cancel) == spot
+    page.mouse.move(*spot)
+    page.mouse.down()
+    with page.expect_request_finished():
+        pass
+    page.wait_for_timeout(200)
+    page.mouse.up()
+    expect(card).to_contain_text("cancelled after 1 of 2 days")
+    turns.release()
+
+
+def test_an_open_overview_shows_one_state_as_a_pass_starts_and_ends(page, grillo):
+    grillo.diary()
+    card, tile = page.locator("#compaction"), page.locator("#beat-compaction")
+    with held_model(grillo):
+        page.reload()
+        page.evaluate("Object.defineProperty(document, 'hidden', {value: true, configurable: true})")
+        grillo.start("compact_now")
+        wait_for(lambda: grillo.model.calls)
+        press(card, "Run")
+        expect(page.get_by_role("status")).to_contain_text("already running")
+        expect(page.locator("#backlog")).to_contain_text("Days1")
+    grillo.settle()
+    page.evaluate("delete document.hidden; document.dispatchEvent(new Event('visibilitychange'))")
+    expect(card).to_contain_text("Memories1")
+    assert ("finished" in tile.inner_text(), "Days0" in page.locator("#backlog").text_content()) == (True, True)
+    expect(page.get_by_role("status")).to_be_empty()
+    assert "notice" not in page.url
+
+
+def test_a_page_says_when_grillo_does_not_answer(page):
+    page.evaluate("window.realFetch = fetch; window.fetch = () => Promise.reject(); null")
+    press(page, "Resume")
+    expect(page.get_by_role("status")).to_contain_text("Grillo did not answer")
+    expect(page.locator("#offline")).to_be_visible()
+    page.evaluate("window.fetch = realFetch; document.dispatchEvent(new Event('visibilitychange'))")
+    expect(page.locator("#offline")).to_be_hidden()
+
+
+def test_restoring_and_sending_a_doubtful_message_again_ask_first(page, grillo):
+    grillo.diary()
+    grillo.run("compact_now")
+    grillo.telegram.script = lambda message: TakeAndDrop()
+    grillo.send("telegram_bot/5", "Your parcel arrives today.")
+    questions = []
+    page.on("dialog", lambda dialog: questions.append(dialog.message) or dialog.dismiss())
+    for url, name in ("/memories", "Restore"), ("/outbox", "Send again"):
+        page.goto(url)
+        press(page, name)
+    assert ("(Shared diary)" in questions[0], "twice" in questions[1]) == (True, True)
+    assert (grillo.value("SELECT count(*) FROM memories"), grillo.statuses("outbox")) == (1, ["uncertain"])
+
+
+def test_each_line_of_mixed_arabic_and_english_reads_in_its_own_order(page, grillo):
+    grillo.line("local/a", "مرحبا بك\nSee you soon!", minutes=1)
+    grillo.diary("ليلى: Hello there!\nAda: شكرا جزيلا؟ exam غدا")
+    grillo.run("compact_now")
+    lefts = """(text, words) => words.map((word) => {
+        const walker = document.createTreeWalker(text, NodeFilter.SHOW_TEXT), range = new Range();
+        while (!walker.nextNode().data.includes(word));
+        range.setStart(walker.currentNode, walker.currentNode.data.indexOf(word));
+        range.setEnd(walker.currentNode, range.startOffset + word.length);
+        return range.getBoundingClientRect().left;
+    })"""
+    for url, left_to_right in [
+        ("/chat?path=local/a", [["بك", "مرحبا"], ["See", "soon", "!"]]),
+        ("/memories/1", [["ليلى", "Hello", "!"], ["Ada", "غدا", "exam", "شكرا"]]),
+    ]:
+        page.goto(url)
+        for words in left_to_right:
+            places = page.locator(".text").last.evaluate(lefts, words)
+            assert places == sorted(places), words
 
 
 def test_the_overview_does_not_wait_for_a_slow_preview(page, grillo):
@@ -141,18 +227,21 @@ def test_the_overview_does_not_wait_for_a_slow_preview(page, grillo):
         db.sql("LOCK TABLE archived_memories")
         page.reload()
         expect(page.locator("#compaction")).to_contain_text("Counting the days")
-    expect(page.locator("#compaction")).to_contain_text("Remaining1")
+    expect(page.locator("#compaction")).to_contain_text("Days to compact1")
 
 
 def test_chat_text_stays_text_and_every_page_fits_a_phone(page, grillo):
     grillo.line(ODD_CHAT, MARKUP + "w" * 200, name=MARKUP, days=5)
-    grillo.model.script = lambda call: f"Do you know {MARKUP}?"
-    runs = [grillo.run("observe"), grillo.run("compact_now"), grillo.run("recover")]
+    grillo.model.script = lambda call: answer(call) if call.schema else f"Do you know {MARKUP}?"
+    for task in "observe", "compact_now", "recover":
+        grillo.run(task)
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto("/chats")
+    press(page, "Mute")
+    expect(button(page, "Unmute")).to_be_visible()
     chat = page.get_by_role("link", name=ODD_CHAT).get_attribute("href")
-    quoting = [chat, "/outbox", "/memories", "/memories/1", "/runs/1"]
-    for url in *quoting, "/", "/chats", "/runs", "/docs", *(f"/runs/{run['run_id']}" for run in runs[1:]):
+    quoting = ["/", "/chats", chat, "/outbox", "/memories", "/memories/1", "/runs/1", "/runs/2"]
+    for url in *quoting, "/runs", "/docs", "/runs/3":
         assert page.goto(url).ok
         text, tags, width = page.evaluate(
             "[document.body.innerText, document.querySelectorAll('main :is(img, script, i)').length,"

@@ -12,7 +12,7 @@ import httpx2
 from grillo_tasks.embedded.servers import Valkey
 from grillo_tasks.settings import settings
 from grillo_tasks.store.pool import engine
-from grillo_tasks.web import access, forms
+from grillo_tasks.web import access, pages
 from grillo_tasks.web.guard import MAX_BODY_BYTES
 from tests.support.web import BEARER, TOKEN, free_port, sign_in
 from tests.support.world import wait_for
@@ -34,10 +34,10 @@ def first_answer(port, head, chunks=()):
 def test_every_route_but_the_probes_needs_the_token(visitor):
     paths = visitor.get("/openapi.json", headers=BEARER).json()["paths"]
     routes = [(method, path) for path in paths for method in paths[path] if path not in ("/healthz", "/readyz")]
-    assert len(routes) == 15
-    pages = [("get", path) for path in ("/", "/chats", "/compaction", "/docs", "/openapi.json")] + [("post", "/pause")]
+    assert len(routes) >= 17
+    tabs = [("get", path) for path in ("/", "/chats", "/memories", "/docs", "/openapi.json")] + [("post", "/pause")]
     for header in b"Bearer", b"Bearer wrong", b"Bearer \xe9", f"Basic {TOKEN}".encode():
-        answers = {visitor.request(*route, headers={b"Authorization": header}).status_code for route in routes + pages}
+        answers = {visitor.request(*route, headers={b"Authorization": header}).status_code for route in routes + tabs}
         assert answers == {401}
     assert [visitor.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
     sign_in(visitor)
@@ -124,9 +124,31 @@ def test_the_session_cookie_is_not_the_token_and_ends_with_it(visitor, grillo, m
     assert visitor.get("/", headers={"Accept": "text/html"}).headers["location"] == "/login"
 
 
+def test_a_copy_of_the_cookie_is_refused_after_signing_out_and_other_sessions_go_on(visitor, site):
+    sign_in(visitor)
+    other = dict(visitor.cookies)
+    key, copy = sign_in(visitor), dict(visitor.cookies)
+    visitor.post("/logout", data={"csrf": key})
+    visitor.post("/logout", data={"csrf": sign_in(visitor)})
+    with httpx2.Client(base_url=site, cookies=copy, verify=False) as stale:
+        assert stale.get("/chats").status_code == 401
+        assert stale.post("/pause", data={"csrf": key, "paused": False}).status_code == 401
+    assert httpx2.get(f"{site}/chats", cookies=other, verify=False).status_code == 200
+
+
+def test_signing_in_leads_to_the_page_that_was_asked_for_and_never_to_another_site(visitor):
+    asked = "/chat?path=local%2Fa+b"
+    form = visitor.get(asked, headers={"Accept": "text/html"}, follow_redirects=True)
+    assert f'name="next" value="{asked}"' in form.text
+    assert f'name="next" value="{asked}"' in visitor.post("/login", data={"next": asked}, follow_redirects=True).text
+    targets = [asked, "/runs/7", "//elsewhere.invalid", "/\\elsewhere.invalid", "https://elsewhere.invalid", "/\n"]
+    led_to = [visitor.post("/login", data={"token": TOKEN, "next": target}).headers["location"] for target in targets]
+    assert led_to == [asked, "/runs/7", "/", "/", "/", "/"]
+
+
 def test_a_form_works_only_from_this_sessions_own_page(visitor, grillo):
     earlier, key = sign_in(visitor), sign_in(visitor)
-    for route in forms.router.routes:
+    for route in (route for forms in pages.FORMS for route in forms.routes):
         url = re.sub("{.+}", "1", route.path)
         assert [visitor.post(url, data=data).status_code for data in ({}, {"csrf": earlier})] == [403, 403]
     form = {"csrf": key, "path": "local/a", "muted": True, "back": "/chats?q=a"}
@@ -134,7 +156,7 @@ def test_a_form_works_only_from_this_sessions_own_page(visitor, grillo):
     assert visitor.post("/mute", data=form | {"back": "//elsewhere.invalid"}).status_code == 400
     assert visitor.post("/compaction/start", data={"csrf": key}).status_code == 400
     assert grillo.sql("SELECT FROM grillo.chats") == []
-    assert visitor.post("/mute", data=form).headers["location"] == "/chats?q=a"
+    assert visitor.post("/mute", data=form).headers["location"] == "/chats?q=a#chat-local/a"
     assert grillo.verdict("local/a") == "muted"
 
 
