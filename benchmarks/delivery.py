@@ -1,43 +1,56 @@
-"""Messages to local chats through every gate, beside tasks that do nothing on the same worker."""
+"""Outreach to local chats through every gate: busy chats, beside chats that are new to the worker."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from benchmarks import prose
 from benchmarks.figures import Figure, Target, confirm
-from benchmarks.rig import DELIVERY, Rig
+from benchmarks.rig import DELIVERY, Rig, Spent
 from benchmarks.store import Store
-from tests.support.fleet import Process
 
-QUEUE = "grillo.delivery"
 BUSY_CHATS = 40
+NO_WAITS = {"outreach_quiet_minutes": 0, "outreach_block_on_self_last": "false"}
+"""So that one chat can have an outreach in every round."""
+BUSY, KNOWN, UNREAD = (
+    f"Outreach to {BUSY_CHATS} busy chats",
+    "Outreach, each to a chat that only another worker has written to",
+    "The same, where no line has been embedded yet",
+)
 
 
 def local_chats(rig: Rig) -> Iterator[Figure]:
-    store, count = rig.empty(), rig.scaled(500, 100)
+    """In rounds of 40 messages, so that each kind of chat meets the same noise."""
+    store, rounds = rig.empty(), rig.scaled(10, 3)
     busy = store.add_chats("busy", BUSY_CHATS, quiet_minutes=60)
-    quiet = store.add_chats("quiet", count, quiet_minutes=60)
+    known, unread = (store.add_chats(name, rounds * BUSY_CHATS, quiet_minutes=60) for name in ("known", "unread"))
     store.tidy()
-    [worker] = rig.workers(store, DELIVERY, options=["--include", "benchmarks.noop"])
+    rig.workers(store, DELIVERY, **NO_WAITS)
     _check_meaning_gate(rig, store)
-    deliver(rig, store, busy * 2, "manual")
-    _noops(rig, worker, 200)
-    noop, cpu = _noops(rig, worker, rig.scaled(5000, 1000))
-    yield Figure("No-op tasks", noop, "tasks/s", cpu_ms=cpu)
-    for name, work, paths, beat in (
-        ("delivery-busy", f"Messages to {BUSY_CHATS} busy chats", busy * (2 * count // BUSY_CHATS), "manual"),
-        ("delivery-quiet", "Outreach, each to a chat that is new to the worker", quiet, "observer"),
-    ):
-        with rig.measure(name, worker) as spent:
-            sent = deliver(rig, store, paths, beat)
+    for _ in range(5):
+        deliver(rig, store, busy + known, "observer")
+    rig.stop()
+
+    [worker] = rig.workers(store, DELIVERY, **NO_WAITS)
+    deliver(rig, store, busy, "observer")
+    seconds, cpu = Counter[str](), defaultdict[str, Counter[str]](Counter)
+    for start in range(0, len(known), BUSY_CHATS):
+        batch = slice(start, start + BUSY_CHATS)
+        for work, paths in {BUSY: busy, KNOWN: known[batch], UNREAD: unread[batch]}.items():
+            with rig.measure("delivery", worker) as spent:
+                deliver(rig, store, paths, "observer", every=0.01)
+            seconds.update({work: spent.seconds})
+            cpu[work].update(spent.cpu)
+    each = {work: 1000 * total / len(known) for work, total in seconds.items()}
+    for work, took in each.items():
+        baseline, target = (("a busy chat", each[BUSY]), Target("at most", 1.2, of_baseline=True))
         yield Figure(
             work,
-            len(paths) / spent.seconds,
-            "tasks/s",
-            ("no-op tasks", noop),
-            Target("at least", 0.1, of_baseline=True),
-            f"Each chat has 20 earlier lines of the bot's. {sent:,} sent, {len(paths) - sent} held as repeats.",
-            spent.each(len(paths)),
+            took,
+            "ms",
+            *(() if work == BUSY else (baseline, target)),
+            note="Each chat has 20 earlier lines of the bot's.",
+            cpu_ms=Spent(cpu=dict(cpu[work])).each(len(known)),
         )
 
 
@@ -73,21 +86,3 @@ def _check_meaning_gate(rig: Rig, store: Store) -> None:
         deliver(rig, store, ["local/gate"], "manual", [text])
     detail = store.value("SELECT detail FROM grillo.outbox ORDER BY id DESC LIMIT 1")
     confirm(f"a reworded repeat is held by meaning ({detail})", "by meaning" in str(detail))
-
-
-def _noops(rig: Rig, worker: Process, count: int) -> tuple[float, dict[str, float]]:
-    """They are queued while the worker is stopped, so that the sender is neither the limit nor a rival for the CPU."""
-
-    def done() -> int:
-        [stats] = rig.fleet.app.control.inspect([f"{worker.name}@fleet"], timeout=30).stats().values()
-        return int(stats["total"].get("bench.noop", 0))
-
-    before = done()
-    worker.pause()
-    for number in range(count):
-        rig.fleet.app.send_task("bench.noop", (number,), queue=QUEUE, ignore_result=True)
-    with rig.measure("noop") as spent:
-        worker.resume()
-        rig.wait(lambda: not rig.fleet.depth(QUEUE))
-    rig.wait(lambda: done() == before + count, timeout=10)
-    return count / spent.seconds, spent.each(count)

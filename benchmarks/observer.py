@@ -8,6 +8,8 @@ from benchmarks.rig import CHATS, DELIVERY, SMALL_CHATS, Rig, resident_mb
 from benchmarks.store import LINES_A_CHAT, Store
 
 RUNS = 5
+CHANGED = 100
+"""Before each run, a person writes in one of so many chats."""
 GROUP_BY = """
     SELECT interface_path, max(created_at) FILTER (WHERE sender_id <> 'self'),
            max(created_at) FILTER (WHERE sender_id = 'self')
@@ -21,8 +23,9 @@ ONE_CHAT = """
 
 def many_chats(rig: Rig) -> Iterator[Figure]:
     store, chats = rig.large(), rig.scaled(CHATS, SMALL_CHATS)
-    [worker] = rig.workers(store, DELIVERY)
-    _, summary = _observe(rig, store, chats)
+    [worker] = rig.workers(store, DELIVERY, outreach_usual_hours="true", outreach_quiet_hours=None)
+    first, summary = _observe(rig, store, chats)
+    store.tidy()
     paths = [row[0] for row in store.sql(GROUP_BY)]
     bare, took = in_turns(RUNS, lambda: timed(store.sql, GROUP_BY)[0], lambda: _observe(rig, store, chats)[0])
     with rig.measure("observer", worker) as spent:
@@ -30,12 +33,13 @@ def many_chats(rig: Rig) -> Iterator[Figure]:
             _observe(rig, store, chats)
     verdicts = ", ".join(f"{count:,} {name}" for name, count in summary["verdicts"].items())
     yield Figure(
-        f"Observer run, {chats:,} chats and {chats * LINES_A_CHAT:,} lines",
+        f"Observer run, {chats:,} chats and {chats * LINES_A_CHAT:,} lines, 1% changed, usual hours on",
         took,
         "ms",
         ("one bare GROUP BY", bare),
-        Target("at most", 3, of_baseline=True),
-        f"Median of {RUNS}; an item is a run. {summary['drafts']:,} drafts; {verdicts}.",
+        Target("at most", 0.5, of_baseline=True),
+        f"Median of {RUNS}; an item is a run. {summary['drafts']:,} drafts; {verdicts}."
+        f" The first run, which reads every line, took {first / 1000:.1f} s.",
         spent.each(RUNS),
     )
     sample = paths[::20]
@@ -58,7 +62,7 @@ def long_history(rig: Rig) -> Iterator[Figure]:
     """)
     long.tidy()
     for store in short, long:
-        rig.workers(store, store.name)  # A queue for each, so that they can take turns.
+        rig.workers(store, store.name, outreach_usual_hours="true")  # A queue for each, so that they can take turns.
         _observe(rig, store, chats, store.name)
     times = in_turns(
         3 * RUNS, lambda: _observe(rig, short, chats, short.name)[0], lambda: _observe(rig, long, chats, long.name)[0]
@@ -76,8 +80,17 @@ def long_history(rig: Rig) -> Iterator[Figure]:
 
 def _observe(rig: Rig, store: Store, chats: int, queue: str = "celery") -> tuple[float, dict[str, Any]]:
     """No worker takes the drafts, and they are dropped, so each run has the same work."""
+    store.sql(
+        """
+        INSERT INTO chat_history_cache (interface_path, sender_id, sender_name, message_text)
+        SELECT chat, person_id, name, 'Still here.' FROM grillo.chats
+        WHERE person_id IS NOT NULL ORDER BY random() LIMIT %(count)s
+        """,
+        count=chats // CHANGED,
+    )
     took, summary = timed(rig.call, "observe", queue=queue)
     confirm("chats judged", sum(summary["verdicts"].values()), chats)
     drafts = store.sql("DELETE FROM grillo.drafts WHERE settled_at IS NULL RETURNING id")
-    confirm("drafts owed", len(drafts), 1 + summary["active"] // 50)
+    confirm("some chats are chosen", bool(drafts))
+    confirm("drafts owed", len(drafts), summary["drafts"])
     return took, summary

@@ -1,6 +1,8 @@
 -- What else a store that chats.sql filled would hold. For each chat: a waiting day, a compacted day, 10 old failures.
 
-INSERT INTO grillo.folded_lines SELECT id FROM chat_history_cache WHERE created_at < current_date ORDER BY id;
+INSERT INTO grillo.chats (chat, folded_id, folded_until)
+SELECT path, (SELECT max(id) FROM chat_history_cache), current_date FROM chat
+ON CONFLICT (chat) DO UPDATE SET folded_id = excluded.folded_id, folded_until = excluded.folded_until;
 INSERT INTO grillo.received SELECT gen_random_uuid() AS digest FROM chat_history_cache ORDER BY digest;
 
 CREATE TEMP TABLE page AS SELECT k - 1 AS k, text FROM unnest(%(days)s) WITH ORDINALITY AS page (text, k);

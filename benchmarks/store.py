@@ -83,7 +83,9 @@ class Store:
                    (ARRAY['7', 'self'])[1 + back %% 2], (ARRAY['Ada', 'self'])[1 + back %% 2], text
             FROM unnest(%(texts)s) WITH ORDINALITY AS line (text, place),
                  LATERAL (SELECT %(length)s - 1 - (place - 1) %% %(length)s AS back) AS age;
-            INSERT INTO grillo.folded_lines SELECT id FROM chat_history_cache WHERE interface_path = ANY(%(paths)s)
+            INSERT INTO grillo.chats (chat, folded_id, folded_until)
+            SELECT interface_path, max(id), now() FROM chat_history_cache
+            WHERE interface_path = ANY(%(paths)s) GROUP BY 1
             """,
             paths=paths,
             texts=list(islice(prose.lines(name), count * length)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import ARRAY, Text, bindparam, cast, func, select
+from sqlalchemy import ARRAY, Text, any_, bindparam, cast, false, func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from grillo_tasks.store import host
@@ -10,12 +10,12 @@ from grillo_tasks.store.db import Db, Values
 from grillo_tasks.store.tables import Chat
 
 _FIND = select(Chat).where(Chat.chat == bindparam("chat"))
-_LOCK = (
-    insert(Chat.table())
-    .from_select(["chat"], select(func.unnest(cast(bindparam("chats"), ARRAY(Text)))))
-    .on_conflict_do_update(index_elements=[Chat.chat], set_={Chat.muted: Chat.muted})
-    .returning(Chat)
-)
+_CHATS = cast(bindparam("chats"), ARRAY(Text))
+_FIND_ALL = select(Chat).where(Chat.chat == any_(_CHATS))
+_ADD = insert(Chat.table()).from_select(["chat"], select(func.unnest(_CHATS)))
+_LOCK_ONE = _ADD.on_conflict_do_update(index_elements=[Chat.chat], set_={Chat.muted: Chat.muted}).returning(Chat)
+# This locks the rows without rewriting them. It cannot return them, but for many rows a second statement costs less.
+_LOCK_ALL = _ADD.on_conflict_do_update(index_elements=[Chat.chat], set_={Chat.muted: Chat.muted}, where=false())
 
 
 def find(db: Db, chat: str) -> Chat | None:
@@ -29,7 +29,7 @@ def bot_name(db: Db, row: Chat | None) -> str:
 
 def lock(db: Db, chat: str) -> Chat:
     """Serialise what is said in a chat, stored for it or forgotten of it, until the transaction ends."""
-    return lock_all(db, [chat])[chat]
+    return db.rows(_LOCK_ONE, chats=[chat])[0]
 
 
 def lock_all(db: Db, chats: Iterable[str]) -> dict[str, Chat]:
@@ -37,7 +37,9 @@ def lock_all(db: Db, chats: Iterable[str]) -> dict[str, Chat]:
 
     Every caller takes its chats in the same order, so two that overlap cannot deadlock.
     """
-    return {row.chat: row for row in db.rows(_LOCK, chats=sorted(set(chats)))}
+    names = sorted(set(chats))
+    db.run(_LOCK_ALL, chats=names)
+    return {row.chat: row for row in db.rows(_FIND_ALL, chats=names)}
 
 
 def change(db: Db, chat: str, values: Values = {}) -> None:

@@ -14,7 +14,7 @@ MAX_CHARS = 1500
 """A longer line, or one of more tokens than the model reads, is left to the wording stage."""
 SHORT_QUESTION = 12
 """Tokens. In a question this short, each word that is put another way costs much of the cosine."""
-FEW_STEMS, SHARED = 6, 0.15
+FEW_STEMS, SHARED = 6, 0.25
 
 Embed = Callable[[Sequence[str]], Sequence[bytes]]
 """Gives each text's vector. A caller that has a store passes one that remembers them there."""
@@ -55,7 +55,7 @@ def similarity(text: str, lines: Sequence[str], embed: Embed = in_process) -> li
 
 
 def _far_apart(one: str, other: str) -> bool:
-    """Longer lines that share almost no words are hardly ever repeats, and they cost the model the most."""
+    """Longer lines that share few words are hardly ever repeats, and they cost the model the most."""
     ours, theirs = _stems(one), _stems(other)
     fewer = min(len(ours), len(theirs))
     return fewer >= FEW_STEMS and len(ours & theirs) <= SHARED * fewer
