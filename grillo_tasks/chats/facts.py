@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
-from grillo_tasks.chats import barred, heard, records
+from grillo_tasks.chats import barred, groups, heard, records
 from grillo_tasks.chats.heard import Heard
 from grillo_tasks.chats.history import History, Line
+from grillo_tasks.chats.paths import group_of
 from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.ledgers import Draft, Message, OwedReply
@@ -25,8 +26,8 @@ class Facts:
     chat: str
     human_at: datetime = NEVER
     own_at: datetime = NEVER
-    stop_at: datetime = NEVER
-    start_at: datetime = NEVER
+    stopped_at: datetime | None = None
+    """When a person opted out, if that still holds. In a group, in any of its threads."""
     name: str | None = None
     crowd: bool = False
     muted: bool = False
@@ -41,6 +42,8 @@ class Facts:
     barred: str | None = None
     outreach: list[datetime] = field(default_factory=list)
     """When each outreach went out."""
+    group_outreach_at: datetime = NEVER
+    """The newest outreach to any thread of its group."""
     drafting: bool = False
     waiting: bool = False
     """An outreach is in the outbox, or a reply is owed."""
@@ -59,6 +62,8 @@ def of_rows(db: Db, rows: Sequence[Chat]) -> list[Facts]:
     bars = barred.entries(db)
     found = {row.chat: _facts(row.chat, Heard.on(row), row, bars) for row in rows}
     _add_work(db, found, 0)
+    if in_groups := {group for chat in found if (group := group_of(chat))}:
+        _add_groups(db, found, groups.of_rows(db, in_groups), 0)
     return list(found.values())
 
 
@@ -66,8 +71,13 @@ def of_history(history: History) -> Facts:
     """From the chat's whole history, as it is at this moment. At a send, the message itself is left out."""
     db, chat = history.db, history.chat
     row = records.find(db, chat)
-    facts = _facts(chat, heard.in_whole_history(db, chat, history.paths, row), row, barred.entries(db))
+    said = heard.in_whole_history(db, chat, history.paths, row)
+    facts = _facts(chat, said, row, barred.entries(db))
     _add_work(db, {chat: facts}, history.besides_message)
+    if name := group_of(chat):
+        group = groups.as_it_is_now(db, name)
+        group.said.add(said)
+        _add_groups(db, {chat: facts}, {name: group}, history.besides_message)
     return facts
 
 
@@ -78,7 +88,7 @@ def of_route(db: Db, chat: str, newest_human: Line | None) -> Facts:
 
 
 def _facts(chat: str, said: Heard, row: Chat | None, bars: dict[str, str]) -> Facts:
-    facts = Facts(chat, said.human_at or NEVER, said.own_at or NEVER, said.stop_at or NEVER, said.start_at or NEVER)
+    facts = Facts(chat, said.human_at or NEVER, said.own_at or NEVER, said.stopped_at)
     facts.name, facts.crowd, facts.barred = said.name, said.crowd, barred.why(chat, bars) if bars else None
     facts.hours = said.hours
     if row:
@@ -107,3 +117,21 @@ def _add_work(db: Db, found: dict[str, Facts], besides_message: int) -> None:
     owed = select(OwedReply.chat).where(bulk.among(OwedReply.chat, found), OwedReply.settled_at.is_(None))
     for chat in db.column(owed):
         found[chat].waiting = True
+
+
+def _add_groups(db: Db, found: dict[str, Facts], wholes: dict[str, groups.Group], besides_message: int) -> None:
+    first_waiting = func.min(Message.id).filter(Message.settled_at.is_(None))
+    outreach = (
+        select(Chat.whole_group, func.max(Message.said_at), first_waiting)
+        .join(Message, Message.chat == Chat.chat)
+        .where(bulk.among(Chat.whole_group, wholes), Message.beat_type == OUTREACH, Message.id != besides_message)
+        .group_by(Chat.whole_group)
+    )
+    messages = {name: (said_at, waiting_id) for name, said_at, waiting_id in db.tuples(outreach)}
+    for chat, facts in found.items():
+        if name := group_of(chat):
+            group, (said_at, waiting_id) = wholes[name], messages.get(name, (None, None))
+            facts.stopped_at, facts.group_outreach_at = group.said.stopped_at, said_at or NEVER
+            facts.waiting |= waiting_id is not None and not 0 < besides_message < waiting_id
+            if group.left_alone_at and group.left_alone_at >= (group.said.human_at or NEVER):
+                facts.left_alone_at = group.left_alone_at

@@ -27,7 +27,6 @@ OWN_DIARY = "grillo"
 """The `interface` of a diary row that belongs to the chat in its `chat_id`."""
 
 _SWITCHES = (Chat.muted, Chat.muted_until, Chat.timezone, Chat.persona, Chat.bot_name)
-_OPT_OUTS = (Chat.stop_at, Chat.start_at)
 _COUNTED_AS: dict[type[Row], str] = {
     HistoryLine: "lines",
     DiaryEntry: "diary",
@@ -75,8 +74,7 @@ def forget(db: Db, path: str, *, mute: bool = True) -> dict[str, Any]:
     for table, test in holdings(db, chat).items():
         deleted[_COUNTED_AS.get(table, "records")] += db.run(delete(table).where(test))
     switches = {Chat.muted: True} if mute else {column: getattr(row, column.key) for column in _SWITCHES}
-    # A person's opt-out is their word, and outlasts the line that held it.
-    opt_outs = {column: getattr(said, column.key) for column in _OPT_OUTS}
+    opt_outs = {column: getattr(said, column.key) for column in heard.OPT_OUTS}
     kept: Values = {Chat.chat: chat, Chat.review_at: db.now, Chat.forgotten_at: db.now, **switches, **opt_outs}
     db.run(insert(Chat).values(dict(kept)))
     return {

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Float, func, select
 
-from grillo_tasks.chats import hours
+from grillo_tasks.chats import hours, opt_outs
 from grillo_tasks.chats.history import CLOCK_SKEW, OWN, human
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.store import bulk
@@ -14,7 +14,8 @@ from grillo_tasks.store.db import Column, Db
 from grillo_tasks.store.host_tables import HistoryLine
 from grillo_tasks.store.tables import Chat
 
-STOP, START = r"^/stop\M", r"^/start\M"
+OPT_OUTS: tuple[Column, ...] = (Chat.stop_at, Chat.start_at, Chat.said_stop_at, Chat.said_start_at)
+"""They are a person's word, and outlast the lines that held them."""
 
 
 @dataclass(slots=True)
@@ -29,7 +30,9 @@ class Heard:
     own_at: datetime | None = None
     stop_at: datetime | None = None
     start_at: datetime | None = None
+    said_start_at: datetime | None = None
     unfolded_at: datetime | None = None
+    said_stop_at: datetime | None = None
     hours: bytes = b""
 
     @classmethod
@@ -48,10 +51,20 @@ class Heard:
         if more.human_at and more.human_at == self.human_at:
             self.name = more.name or self.name
         self.own_at = latest(self.own_at, more.own_at)
-        self.stop_at = latest(self.stop_at, more.stop_at)
-        self.start_at = latest(self.start_at, more.start_at)
+        self.add_opt_outs(more)
         self.unfolded_at = min(filter(None, (self.unfolded_at, more.unfolded_at)), default=None)
         self.hours = hours.merge(self.hours, more.hours)
+
+    def add_opt_outs(self, more: "Heard | Chat") -> None:
+        for column in OPT_OUTS:
+            setattr(self, column.key, latest(getattr(self, column.key), getattr(more, column.key)))
+
+    @property
+    def stopped_at(self) -> datetime | None:
+        """When a person opted out, if that still holds. A plain "start" lifts only a plain "stop"."""
+        lifted = (self.start_at, latest(self.start_at, self.said_start_at))
+        stops = zip((self.stop_at, self.said_stop_at), lifted, strict=True)
+        return latest(*(stop for stop, start in stops if stop and not (start and start >= stop)))
 
 
 COLUMNS: list[Column] = [getattr(Chat, declared.name) for declared in fields(Heard)]
@@ -63,8 +76,7 @@ def latest(*times: datetime | None) -> datetime | None:
 
 def in_lines(db: Db, paths: Iterable[str], after_id: int = 0) -> dict[str, Heard]:
     """What these paths' lines say, by chat."""
-    person, at, text, sender = human(db), HistoryLine.created_at, HistoryLine.message_text, HistoryLine.sender_id
-    command = person & text.op("^@", is_comparison=True)("/")
+    person, at, sender, username = human(db), HistoryLine.created_at, HistoryLine.sender_id, opt_outs.our_username(db)
     # A line with a time far ahead would make all the true ones look old.
     hour = func.date_part("epoch", func.date_trunc("hour", at), type_=Float)
     hours_written = func.array_agg(hour.distinct()).filter(person, at <= db.now + CLOCK_SKEW)
@@ -75,9 +87,11 @@ def in_lines(db: Db, paths: Iterable[str], after_id: int = 0) -> dict[str, Heard
             (func.min(sender).filter(person) != func.max(sender).filter(person)).is_(True).label("crowd"),
             func.max(at).filter(person).label("human_at"),
             func.max(at).filter(OWN),
-            func.max(at).filter(command & text.regexp_match(STOP, flags="i")),
-            func.max(at).filter(command & text.regexp_match(START, flags="i")),
+            func.max(at).filter(opt_outs.command("stop", username), person),
+            func.max(at).filter(opt_outs.command("start", username), person),
+            func.max(at).filter(opt_outs.whole_line(opt_outs.START_WORDS), person),
             func.min(at),
+            func.array_agg(at).filter(opt_outs.whole_line(opt_outs.STOP_WORDS), person),
             hours_written,
         )
         .where(bulk.among(HistoryLine.interface_path, paths), HistoryLine.id > after_id)
@@ -88,17 +102,19 @@ def in_lines(db: Db, paths: Iterable[str], after_id: int = 0) -> dict[str, Heard
         HistoryLine.interface_path == paths_said.c.path, at == paths_said.c.human_at
     )
     found: dict[str, Heard] = {}
-    for sender_name, path, *said, times in db.tuples(select(name.limit(1).scalar_subquery(), paths_said)):
+    for sender_name, path, *said, stops, times in db.tuples(select(name.limit(1).scalar_subquery(), paths_said)):
         heard = Heard([path], sender_name, *said)
         heard.hours = hours.learn(b"", times or ())
+        newest_first = sorted(stops or (), reverse=True)
+        heard.said_stop_at = next((t for t in newest_first if opt_outs.answers_a_message(db, chat_key(path), t)), None)
         found.setdefault(chat_key(path), Heard()).add(heard)
     return found
 
 
 def in_whole_history(db: Db, chat: str, paths: list[str], row: Chat | None) -> Heard:
-    """What a chat's lines say today, whatever its row says. Only a /stop outlasts its line."""
+    """What a chat's lines say today, whatever its row says. Only an opt-out outlasts its line."""
     heard = in_lines(db, paths).get(chat, Heard())
     if row:
-        heard.add(Heard(stop_at=row.stop_at, start_at=row.start_at))
+        heard.add_opt_outs(row)
         heard.unfolded_at = row.unfolded_at
     return heard

@@ -43,6 +43,7 @@ class _Tests:
             self.human &= HistoryLine.sender_id.in_(select(cast(BlockedPerson.user_id, Text))).is_not(True)
         says_it = func.btrim(HistoryLine.message_text, " \t\r\n") == fallback_text
         self.fallback = OWN & (says_it | _marked(LineMark.is_fallback))
+        self.human_before = self.human & (HistoryLine.created_at < bindparam("until"))
         self.shown = OWN | self.human
         self.conversation = self.shown & ~self.fallback
         self.seen = self.conversation & (HistoryLine.id <= bindparam("seen_id"))
@@ -116,6 +117,9 @@ class History:
 
     def newest_human(self) -> Line | None:
         return next(iter(self.read(human(self.db), 1)), None)
+
+    def human_before(self, at: datetime) -> Line | None:
+        return next(iter(self.read(_tests(self.db).human_before, 1, until=at)), None)
 
     def first_since(self, at: datetime) -> Line | None:
         """The line that was written then, or the next one."""

@@ -7,10 +7,11 @@ from sqlalchemy import Select, bindparam, select
 
 from grillo_tasks.store.db import Column, Db
 from grillo_tasks.store.host_tables import HistoryLine
+from grillo_tasks.store.tables import GROUP
 
 _TELEGRAM_DM = re.compile(r"telegram_bot/\d+(?=/|$)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_PUBLIC = re.compile(r"telegram_bot/-|discord_bot/[^/]+/.|matrix/")
+_GROUP = re.compile(GROUP)
 
 
 def chat_key(path: str) -> str:
@@ -42,5 +43,10 @@ def _under(column: Column) -> Select[str]:
     return select(column).where(column.between(bindparam("first"), bindparam("last"))).distinct()
 
 
+def group_of(chat: str) -> str | None:
+    """The group, channel or room that this chat is, or is a thread of."""
+    return found[0] if (found := _GROUP.match(chat)) else None
+
+
 def is_public(chat: str) -> bool:
-    return bool(_PUBLIC.match(chat))
+    return group_of(chat) is not None

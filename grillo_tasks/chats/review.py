@@ -4,7 +4,7 @@ from hashlib import sha256
 
 from sqlalchemy import select, union
 
-from grillo_tasks.chats import barred, facts, records
+from grillo_tasks.chats import barred, facts, groups, records
 from grillo_tasks.chats.catch_up import BATCH, catch_up
 from grillo_tasks.chats.routes import ROUTES
 from grillo_tasks.chats.verdicts import Rules
@@ -32,7 +32,8 @@ def _due(db: Db) -> list[str]:
     """Those whose time has come, and those for which work has opened."""
     at_work = union(*(select(table.chat).where(table.settled_at.is_(None)) for table in (OwedReply, Message)))
     timed = select(Chat.chat).where(Chat.review_at <= db.now)
-    return list({*db.column(timed), *db.column(select(Chat.chat).where(Chat.chat.in_(at_work)))})
+    due = {*db.column(timed), *db.column(select(Chat.chat).where(Chat.chat.in_(at_work)))}
+    return list({*due, *groups.moved_by(db, due)})
 
 
 def _judge(db: Db, chats: list[str]) -> None:

@@ -12,7 +12,6 @@ from zoneinfo import ZoneInfo
 
 from grillo_tasks.chats import hours
 from grillo_tasks.chats.facts import NEVER, Facts
-from grillo_tasks.chats.paths import is_public
 from grillo_tasks.chats.routes import why_no_route
 from grillo_tasks.settings import Settings, settings
 from grillo_tasks.store import host
@@ -77,17 +76,16 @@ class Rules:
             return Verdict(Standing.BUSY, "a draft is open, or a reply is owed")
         if s.outreach_block_on_self_last and facts.own_at > facts.human_at and (held := self._unanswered(facts)):
             return held
-        if facts.outreach and (facts.crowd or is_public(facts.chat)):
-            until = max(facts.outreach) + timedelta(hours=s.outreach_group_gap_hours)
-            if until > now:
-                return Verdict(Standing.GROUP_GAP, "this group had an outreach lately", until)
+        newest = max([facts.group_outreach_at, *facts.outreach]) if facts.crowd else facts.group_outreach_at
+        if newest > NEVER and (until := newest + timedelta(hours=s.outreach_group_gap_hours)) > now:
+            return Verdict(Standing.GROUP_GAP, "this group had an outreach lately", until)
         if facts.silent_at >= facts.human_at and (until := facts.silent_at + _SILENCE) > now:
             return Verdict(Standing.NOTHING_TO_SAY, "the model had nothing to say, and nobody has written since", until)
-        if (night := self._next_night(facts)) and night[1] < night[0]:
-            return Verdict(Standing.QUIET_HOURS, f"it is night in {facts.timezone or self.zone.key}", night[1])
-        if (usual := self._next_usual(facts)) and usual[0] > now:
-            return Verdict(Standing.UNUSUAL_HOUR, "they do not usually write at this hour", usual[0])
-        return ELIGIBLE
+        return self._night(facts) or self._unusual_hour(facts) or ELIGIBLE
+
+    def asleep(self, facts: Facts) -> Verdict | None:
+        """Whether it is night for them: by the quiet hours where those bind the chat, and else by its usual hours."""
+        return self._night(facts) if self._quiet_hours(facts) else self._unusual_hour(facts)
 
     def next_at(self, facts: Facts) -> datetime | None:
         """The earliest time that every gate allows. None if only a person or the operator can lift a hold.
@@ -114,6 +112,16 @@ class Rules:
     def is_answered_live(self, facts: Facts) -> bool:
         """A live chat that the bot has answered offers its lines as context, and none as a reply target."""
         return facts.own_at > facts.human_at and self.live_until(facts) > self.now
+
+    def _night(self, facts: Facts) -> Verdict | None:
+        if (night := self._next_night(facts)) and night[1] < night[0]:
+            return Verdict(Standing.QUIET_HOURS, f"it is night in {facts.timezone or self.zone.key}", night[1])
+        return None
+
+    def _unusual_hour(self, facts: Facts) -> Verdict | None:
+        if (usual := self._next_usual(facts)) and usual[0] > self.now:
+            return Verdict(Standing.UNUSUAL_HOUR, "they do not usually write at this hour", usual[0])
+        return None
 
     def _next_night(self, facts: Facts) -> tuple[datetime, datetime] | None:
         """When the chat's quiet hours next begin, and when they next end. At night the end comes first."""
@@ -171,8 +179,8 @@ def unroutable(facts: Facts) -> str | None:
 def muted(facts: Facts) -> str | None:
     if facts.muted:
         return "muted by the operator"
-    if facts.stop_at > facts.start_at:
-        return "a person wrote /stop; held until /start"
+    if facts.stopped_at:
+        return 'a person wrote /stop, or answered "stop"; held until /start, or "start" after a plain "stop"'
     if facts.left_alone_at > NEVER and facts.left_alone_at >= facts.human_at:
         return "a person asked to be left alone; held until they write again"
     return None

@@ -12,6 +12,7 @@ from sqlalchemy import bindparam, func, select, update
 
 from grillo_tasks.chats import records
 from grillo_tasks.chats.history import History
+from grillo_tasks.chats.paths import is_public
 from grillo_tasks.chats.routes import ROUTES
 from grillo_tasks.delivery.gates import sending
 from grillo_tasks.delivery.gates.sending import Stop, Wait
@@ -20,6 +21,7 @@ from grillo_tasks.delivery.policy import UNDECLARED, Policies
 from grillo_tasks.delivery.record import record
 from grillo_tasks.delivery.transports import transport_for
 from grillo_tasks.delivery.transports.base import BadSetting, Part, Refused, SendError, Transport, Unknown
+from grillo_tasks.delivery.username import learn_username
 from grillo_tasks.jobs import holds
 from grillo_tasks.jobs.locks import LEASE
 from grillo_tasks.jobs.owed import Job, Lane, Ledger
@@ -87,6 +89,8 @@ class _Delivery:
         """When Postgres last let this task send, on the monotonic clock."""
 
     def run(self) -> None:
+        if is_public(self.message.chat) and not self.policy.asked_for:
+            learn_username()
         with transaction() as db:
             if not self._admit(self._history(db)):
                 return

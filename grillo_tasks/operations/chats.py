@@ -89,9 +89,7 @@ def _shown(chat: Facts, rules: Rules) -> dict[str, Any]:
 
 def _cause_times(chat: Facts, verdict: Verdict) -> list[datetime]:
     return {
-        Standing.MUTED: []
-        if chat.muted or verdict.until
-        else [chat.stop_at if chat.stop_at > chat.start_at else chat.left_alone_at],
+        Standing.MUTED: [] if chat.muted or verdict.until else [chat.stopped_at or chat.left_alone_at],
         Standing.INACTIVE: [chat.human_at],
         Standing.LIVE_CONVERSATION: [max(chat.human_at, chat.own_at)],
         Standing.UNANSWERED_LIMIT: chat.unanswered(),

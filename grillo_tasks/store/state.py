@@ -25,6 +25,7 @@ class Key(StrEnum):
     OBSERVER_LAST_RUN_TS = auto()
     OBSERVER_SAVED_TURNS = auto()
     RECOVERY_LAST_ID = auto()
+    TELEGRAM_BOT = auto()
     TOKENS_TODAY = auto()
 
 

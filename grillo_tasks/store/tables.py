@@ -4,7 +4,18 @@ from datetime import date, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, ForeignKey, Identity, Index, Integer, UniqueConstraint, exists, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Computed,
+    ForeignKey,
+    Identity,
+    Index,
+    Integer,
+    UniqueConstraint,
+    exists,
+    func,
+    select,
+)
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -21,6 +32,10 @@ class StateEntry(OwnRow):
     value: Mapped[Any] = mapped_column(JSONB)
 
 
+GROUP = "^(telegram_bot/-[^/]*|discord_bot/[^/]+/[^/]+|matrix/[^/]*)"
+"""The part of a public chat's name that all its threads share."""
+
+
 class Chat(OwnRow):
     """One row a chat. Locking it serialises all that is said in the chat, stored for it or forgotten of it."""
 
@@ -28,9 +43,11 @@ class Chat(OwnRow):
     __table_args__ = (
         index_where("chats_to_review", "review_at IS NOT NULL", "review_at"),
         index_where("chats_to_fold", "unfolded_at IS NOT NULL", "unfolded_at"),
+        index_where("chats_of_a_group", "whole_group IS NOT NULL", "whole_group"),
     )
 
     chat: Mapped[str] = mapped_column(primary_key=True)
+    whole_group: Mapped[str | None] = mapped_column(Computed(f"\"substring\"(chat, '{GROUP}'::text)", persisted=True))
 
     # What the operator or the host chose.
     muted: Mapped[bool] = mapped_column(server_default="false")

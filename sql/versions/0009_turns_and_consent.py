@@ -16,7 +16,10 @@ def upgrade() -> None:
         );
         CREATE INDEX line_marks_chat ON grillo.line_marks (chat);
 
-        ALTER TABLE grillo.chats ADD bot_name text, ADD said_stop_at timestamptz, ADD said_start_at timestamptz;
+        ALTER TABLE grillo.chats ADD bot_name text, ADD said_stop_at timestamptz, ADD said_start_at timestamptz,
+            ADD whole_group text GENERATED ALWAYS
+                AS (substring(chat, '^(telegram_bot/-[^/]*|discord_bot/[^/]+/[^/]+|matrix/[^/]*)')) STORED;
+        CREATE INDEX chats_of_a_group ON grillo.chats (whole_group) WHERE whole_group IS NOT NULL;
 
         ALTER TABLE grillo.replies ADD posted boolean NOT NULL DEFAULT false, ADD line_id bigint, ADD asker_id text;
         UPDATE grillo.replies SET posted = true WHERE run_id IS NULL;

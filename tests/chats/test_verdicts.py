@@ -83,7 +83,7 @@ def test_time_alone_changes_no_verdict_before_its_review(drawn, share):
     st.sampled_from(
         [
             {"muted": True},
-            {"stop_at": datetime(2020, 1, 1, tzinfo=UTC)},
+            {"stopped_at": datetime(2020, 1, 1, tzinfo=UTC)},
             {"drafting": True},
             {"waiting": True},
             {"barred": "x"},

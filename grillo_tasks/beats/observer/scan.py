@@ -9,10 +9,11 @@ from sqlalchemy import func, select, update
 from grillo_tasks.beats import runs
 from grillo_tasks.beats.declaration import Call
 from grillo_tasks.beats.observer import passive
-from grillo_tasks.chats import facts, records
+from grillo_tasks.chats import facts, groups, records
 from grillo_tasks.chats.facts import NEVER
 from grillo_tasks.chats.review import review
 from grillo_tasks.chats.verdicts import Rules
+from grillo_tasks.delivery.username import learn_username
 from grillo_tasks.settings import settings
 from grillo_tasks.store import bulk, state
 from grillo_tasks.store.db import Db, transaction
@@ -36,6 +37,8 @@ def observe(call: Call) -> int:
     with transaction() as db:
         runs.admit(db, call)
     review()
+    if learn_username():
+        review()
     memories = 0 if call.dry_run else passive.store()
     with transaction() as db:
         db.lock("observer")  # Two runs at once would choose the same chats.
@@ -44,7 +47,7 @@ def observe(call: Call) -> int:
         verdicts, active, newest_line = _census(db, db.now - rules.window)
         forbidden = settings().forbids("send_message")
         turns = _turns(db, active, verdicts)
-        chosen = [] if forbidden else _choose(db, turns.now)
+        chosen = [] if forbidden else list(groups.one_from_each(_choose(db, turns.now)))
         listed = _listed(db, rules, chosen)
         # A line that is newer than the last run, but older than an interval, is no news after an outage.
         fresh_after = max(last_run or NEVER, db.now - timedelta(seconds=settings().observer_interval))

@@ -5,7 +5,7 @@ from functools import partial
 
 from sqlalchemy import select
 
-from grillo_tasks.chats import vectors
+from grillo_tasks.chats import groups, vectors
 from grillo_tasks.chats.history import History
 from grillo_tasks.delivery.gates.repeat import Repeat, find_repeat
 from grillo_tasks.delivery.policy import Policy, self_window
@@ -29,7 +29,12 @@ def own_repeat(history: History, text: str, policy: Policy) -> Repeat | None:
     if policy.outreach:
         texts += _rejected_proposals(history)
     embed = partial(vectors.of_texts, history.db, history.chat)
-    return find_repeat(text, texts, by_meaning=policy.repeats_by_meaning, embed=embed)
+    if (repeat := find_repeat(text, texts, by_meaning=policy.repeats_by_meaning, embed=embed)) or policy.asked_for:
+        return repeat
+    elsewhere = groups.said_in_other_threads(history.db, history.chat, RECENT_LINES)
+    repeat = find_repeat(text, elsewhere, by_meaning=policy.repeats_by_meaning) if elsewhere else None
+    # Another thread's line is kept out of this chat's prompts and records, so that forgetting that thread removes it.
+    return repeat and Repeat(text, repeat.score, repeat.by)
 
 
 def _rejected_proposals(history: History) -> Sequence[str]:

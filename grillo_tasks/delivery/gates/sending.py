@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from grillo_tasks.chats import facts
+from grillo_tasks.chats import facts, groups
 from grillo_tasks.chats.history import History, Line
 from grillo_tasks.chats.paths import is_public
-from grillo_tasks.chats.verdicts import ELIGIBLE, GRACE, Rules, unroutable
+from grillo_tasks.chats.verdicts import ELIGIBLE, GRACE, Rules, muted, unroutable
 from grillo_tasks.delivery.gates.repeat import Repeat, find_repeat
 from grillo_tasks.delivery.gates.said import RECENT_LINES, own_repeat
+from grillo_tasks.delivery.outbox import MESSAGE_LIFE
 from grillo_tasks.delivery.policy import Policy
 from grillo_tasks.settings import settings
 from grillo_tasks.store.db import Values
@@ -47,10 +48,14 @@ def check(history: History, message: Message, policy: Policy, newest_human: Line
         return no_route(reason)
     if policy.is_stale(history, message):
         return Stop(Status.STALE, "the chat moved on after this was drafted")
+    if not policy.asked_for:
+        groups.lock(history.db, message.chat)
     if repeat := own_repeat(history, message.text, policy):
         return _duplicate(repeat, "the bot's own line")
     if policy.outreach:
         return _outreach(history, message)
+    if not policy.asked_for and (held := _unasked(history)):
+        return held
     if policy.public_gates and is_public(message.chat):
         return _public(history, message)
     return None
@@ -70,6 +75,17 @@ def _outreach(history: History, message: Message) -> Stop | Wait | None:
     if (next_at := rules.next_at(known)) and message.expires_at and next_at < message.expires_at:
         return Wait((next_at - history.db.now).total_seconds(), detail)
     return Stop(Status.EXPIRED, detail)
+
+
+def _unasked(history: History) -> Stop | Wait | None:
+    """A message that nobody asked for respects opt-outs and mutes, and waits for the morning."""
+    rules, known = Rules.current(history.db), facts.of_history(history)
+    if reason := muted(known) or (known.muted_until > rules.now and "muted by the operator for a time"):
+        return Stop(Status.REJECTED, f"{Standing.MUTED}: {reason}")
+    if (night := rules.asleep(known)) and night.until:
+        seconds, detail = (night.until - rules.now).total_seconds(), f"{night.name}: {night.reason}"
+        return Wait(seconds, detail, Cause.LATER, {Message.expires_at: night.until + MESSAGE_LIFE})
+    return None
 
 
 def _public(history: History, message: Message) -> Stop | None:

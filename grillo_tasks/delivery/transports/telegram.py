@@ -50,8 +50,13 @@ class Telegram(Platform):
             raise self._send_error(answer)
 
     def probe(self, deadline: float) -> None:
+        self.username(deadline)
+
+    def username(self, deadline: float) -> str | None:
         if not _ok(answer := self._ask("getMe", {}, deadline)):
             raise self._send_error(answer)
+        name = bot.get("username") if isinstance(bot := answer.body.get("result"), dict) else None
+        return name if isinstance(name, str) else None
 
     def _ask(self, method: str, body: dict[str, Any], deadline: float) -> Answer:
         return self.call("POST", f"/bot{opaque(self.secret).replace('%3A', ':')}/{method}", body, deadline, {})

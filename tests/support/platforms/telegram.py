@@ -30,7 +30,7 @@ class Telegram(Server):
         if route[1] != self.token:
             return refusal(401, "Unauthorized")
         if route[2] == "getMe":
-            return Reply(200, {"ok": True, "result": {"id": 123456, "is_bot": True}})
+            return Reply(200, {"ok": True, "result": {"id": 123456, "is_bot": True, "username": "garden_pal_bot"}})
         body = request.json
         text, chat, thread = body.get("text", ""), int(body["chat_id"]), body.get("message_thread_id")
         path = f"telegram_bot/{chat}" + (f"/{thread}" if thread else "")
