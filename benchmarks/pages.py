@@ -12,7 +12,7 @@ from benchmarks import prose
 from benchmarks.figures import Figure, Target, confirm, number, p95, timed
 from benchmarks.rig import API, SMALL_CHATS, Rig
 from benchmarks.store import DM, Store
-from grillo_tasks.web import api, forms, monitoring, pages
+from grillo_tasks.web import api, monitoring, pages
 
 ROUNDS = 20
 PATIENCE = 1.5
@@ -23,7 +23,7 @@ Request = Callable[[], dict[str, Any]]
 
 def every_page(rig: Rig) -> Iterator[Figure]:
     small, large = (_times(rig, make()) for make in (partial(rig.lived_in, SMALL_CHATS), rig.large))
-    routers = api.router, monitoring.router, pages.router, forms.router, forms.login_router
+    routers = api.router, monitoring.router, *pages.ROUTERS
     routes: list[Any] = [route for router in routers for route in router.routes]
     known = {f"{method} {route.path}" for route in routes for method in route.methods}
     confirm("routes that are not timed", known - {" ".join(name.split()[:2]) for name in large}, set())
@@ -49,7 +49,7 @@ def _times(rig: Rig, store: Store) -> dict[str, list[float]]:
         rig.wait(lambda: store.settled("replies") and store.settled("outbox"))
         for name, data in (
             (f"POST {API}/compaction", {}),
-            ("POST /compaction/cancel", {"data": {}}),
+            ("POST /compaction/cancel", {"data": {"run": store.value("SELECT max(id) + 1 FROM grillo.runs")}}),
             ("POST /compaction/start", {"data": {"dry_run": True}}),
             ("POST /logout", {"data": {}}),
         ):
@@ -63,7 +63,7 @@ def _reads(store: Store, observed: int) -> dict[str, Request]:
     def asking(at: object = None, **params: object) -> Request:
         return lambda: {"at": at, "params": params}
 
-    plain = "/healthz /readyz /metrics /openapi.json /docs /login / /compaction /chats /outbox /memories /runs"
+    plain = "/healthz /readyz /metrics /openapi.json /docs /login / /chats /outbox /memories /runs"
     reads = {
         **dict.fromkeys(plain.split(), asking()),
         "/chats ?q=a part": asking(q="00020"),
@@ -94,7 +94,7 @@ def _writes(rig: Rig, store: Store) -> dict[str, Request]:
         "POST /pause": lambda: {"data": {"paused": True}},
         "POST /mute": lambda: {"data": {"path": DM, "muted": True, "back": "/chats"}},
         "POST /outbox/{id}": lambda: {"at": store.propose(next(texts)), "data": {"approve": True, "back": "/outbox"}},
-        "POST /restore": lambda: {"data": dict(zip(("day", "chat"), store.compacted_day(), strict=True))},
+        "POST /memories/{id}/restore": lambda: {"at": store.standing_memory(), "data": {"back": "/memories"}},
         f"DELETE {API}/chats/{{path:path}}": lambda: {"at": next(others)},
     }
 

@@ -100,6 +100,12 @@ class Store:
         [(day, chat)] = self.sql(sql)
         return day, chat
 
+    def standing_memory(self) -> int:
+        """The id of a compaction whose memory can be restored or deleted."""
+        return int(
+            self.value("SELECT min(id) FROM grillo.compactions WHERE restored_at IS NULL AND memory_id IS NOT NULL")
+        )
+
     def propose(self, text: str) -> int:
         """An outreach that waits for approval, in a chat that is eligible. Gives its id."""
         [path] = self.add_chats(f"proposed-{self.value('SELECT max(id) FROM grillo.outbox')}", 1, quiet_minutes=60)
