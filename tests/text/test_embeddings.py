@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 from huggingface_hub import hf_hub_download
+from sentencepiece import SentencePieceProcessor
 
 from grillo_tasks.text import embeddings
 from grillo_tasks.text.embeddings.model import FOLDER
+from grillo_tasks.text.embeddings.pieces import Pieces
 
 EMBED = "from grillo_tasks.text import embeddings; print(embeddings.embed('How was the exam?').hex())"
 
@@ -30,6 +32,17 @@ def test_a_translation_is_close_and_another_subject_is_far():
 def test_text_that_the_model_cannot_read_is_close_to_nothing(text):
     assert embeddings.embed(text) == embeddings.UNREAD
     assert cosine(text, text) == 0
+
+
+def test_text_is_cut_into_the_tokens_that_sentencepiece_gives():
+    embeddings.load()
+    theirs = SentencePieceProcessor(
+        hf_hub_download(embeddings.REPOSITORY, "sentencepiece.bpe.model", revision=embeddings.REVISION)
+    )
+    ours = Pieces(FOLDER)
+    texts = (Path(__file__).parents[2] / "benchmarks/cases/check_ins.tsv").read_text("utf-8").splitlines()
+    for text in *texts, "", " ＯＫ \n\0 ﬁne™ 🦖🦖 <s> x ", "internationalisation " * 50:
+        assert ours.tokens(text) == [piece + 1 for piece in theirs.encode(text) if piece]
 
 
 def test_a_long_text_is_read_by_its_opening():

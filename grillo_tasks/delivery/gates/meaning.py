@@ -46,8 +46,9 @@ def similarity(text: str, lines: Sequence[str], embed: Embed = in_process) -> li
         return [None] * len(lines)
     asked = list(filter(_fits, asked))
     vector, *others = embed([_without_emoji(one) for one in (text, *asked)])
+    short = _is_short_question(text)
     scores = {
-        line: cosine + (1 - cosine) / 6 if _is_short_question(text) and _is_short_question(line) else cosine
+        line: cosine + (1 - cosine) / 6 if short and _is_short_question(line) else cosine
         for line, other, cosine in zip(asked, others, embeddings.cosines(vector, others), strict=True)
         if embeddings.UNREAD not in (vector, other)
     }
@@ -67,7 +68,7 @@ def _stems(text: str) -> frozenset[str]:
 
 
 def _fits(text: str) -> bool:
-    return embeddings.length(text) <= embeddings.MAX_TOKENS
+    return len(text) < embeddings.MAX_TOKENS or embeddings.length(text) <= embeddings.MAX_TOKENS
 
 
 def _is_short_question(text: str) -> bool:

@@ -27,7 +27,7 @@ def load() -> None:
 
 def length(text: str) -> int:
     """How many tokens the model makes of this text. Characters that it does not know are left out."""
-    return len(_model().tokens(text))
+    return len(_model().pieces.tokens(text))
 
 
 def embed(text: str) -> bytes:

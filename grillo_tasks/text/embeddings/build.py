@@ -3,19 +3,21 @@
 This runs once on a machine, in a process of its own, because it needs far more memory than a worker should keep.
 """
 
-import shutil
 import sys
 from pathlib import Path
 from typing import Any
 
 import numpy
 from huggingface_hub import hf_hub_download
+from marisa_trie import Trie
 from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper, save_model
 from safetensors import safe_open
+from sentencepiece import sentencepiece_model_pb2
 
 from grillo_tasks.text.embeddings import REPOSITORY, REVISION, WIDTH
-from grillo_tasks.text.embeddings.model import ENCODER, PIECES, TABLE, TABLE_ROW
+from grillo_tasks.text.embeddings.model import ENCODER, TABLE, TABLE_ROW
+from grillo_tasks.text.embeddings.pieces import ENTRIES, ENTRY, NORMALISER, TRIE
 
 # The model's shape, from its config.json at the pinned revision.
 LAYERS, HEADS, EPSILON = 12, 12, 1e-12
@@ -30,12 +32,27 @@ def build(folder: Path) -> None:
         hf_hub_download(REPOSITORY, name, revision=REVISION)
         for name in ("sentencepiece.bpe.model", "model.safetensors")
     )
-    shutil.copyfile(pieces, folder / PIECES)
+    _write_pieces(Path(pieces), folder)
     with safe_open(weights_file, "numpy") as weights:
         _write_table(weights.get_slice("embeddings.word_embeddings.weight"), folder / TABLE)
         encoder = _Encoder(weights).model()
     # With the weights in a file of their own, the runtime needs no passing copy of them, which saves a worker 23 MB.
     save_model(encoder, folder / ENCODER, save_as_external_data=True, location="encoder.bin")
+
+
+def _write_pieces(source: Path, folder: Path) -> None:
+    model = sentencepiece_model_pb2.ModelProto.FromString(source.read_bytes())  # type: ignore[attr-defined]
+    # The model's tokens are SentencePiece's numbers plus one.
+    pieces = {
+        piece.piece: (number + 1, piece.score)
+        for number, piece in enumerate(model.pieces)
+        if piece.type == piece.NORMAL
+    }
+    trie = Trie(pieces)
+    trie.save(str(folder / TRIE))
+    numpy.save(folder / ENTRIES, numpy.array([pieces[trie.restore_key(key)] for key in range(len(trie))], ENTRY))
+    model.ClearField("pieces")
+    (folder / NORMALISER).write_bytes(model.SerializeToString())
 
 
 def _write_table(vectors: Any, path: Path) -> None:

@@ -16,14 +16,14 @@ import numpy
 from filelock import FileLock
 from huggingface_hub.constants import HF_HUB_CACHE
 from numpy.typing import NDArray
-from sentencepiece import SentencePieceProcessor
 
 from grillo_tasks.settings import GrilloError
 from grillo_tasks.text.embeddings import MAX_TOKENS, REPOSITORY, REVISION, UNREAD, WIDTH
+from grillo_tasks.text.embeddings.pieces import LONGEST_PIECE, Pieces
 
-FOLDER = Path(HF_HUB_CACHE, f"models--{REPOSITORY.replace('/', '--')}", f"grillo-{REVISION[:12]}-2")
+FOLDER = Path(HF_HUB_CACHE, f"models--{REPOSITORY.replace('/', '--')}", f"grillo-{REVISION[:12]}-3")
 """Beside the download, so that Hugging Face's settings move both. The last number changes whenever the files do."""
-PIECES, TABLE, ENCODER = "pieces.model", "table.bin", "encoder.onnx"
+TABLE, ENCODER = "table.bin", "encoder.onnx"
 TABLE_ROW = numpy.dtype([("scale", "<f4", (1,)), ("values", "i1", (WIDTH,))])
 
 _START, _END = 0, 2
@@ -45,20 +45,14 @@ class Model:
         options = onnxruntime.SessionOptions()
         # With no pool, a run stays on the caller's thread and nothing spins between runs.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        # In this order, the encoder reuses the 20 MB that loading the pieces leaves free.
-        self._pieces = SentencePieceProcessor(model_file=str(folder / PIECES))
+        self.pieces = Pieces(folder)
         self._encoder = onnxruntime.InferenceSession(folder / ENCODER, options, ["CPUExecutionProvider"])
         self._table = os.open(folder / TABLE, os.O_RDONLY)
         # The runtime keeps its peak memory, which would grow with each run at once.
         self._running = threading.Lock()
 
-    def tokens(self, text: str) -> list[int]:
-        # Piece 0 stands for every unknown character, so it would make any two unreadable texts alike.
-        # The model's ids are those of the other pieces plus one.
-        return [piece + 1 for piece in self._pieces.encode(text.encode(errors="ignore")) if piece]
-
     def embed(self, text: str) -> bytes:
-        if not (tokens := self.tokens(text)[:MAX_TOKENS]):
+        if not (tokens := self.pieces.tokens(text[: MAX_TOKENS * LONGEST_PIECE])[:MAX_TOKENS]):
             return UNREAD
         rows = self._rows([_START, *tokens, _END])
         with self._running:
