@@ -4,9 +4,7 @@ import re
 from functools import lru_cache
 from itertools import chain
 
-import wordfreq
-
-from grillo_tasks.memory.summaries.vocabulary import vocabulary
+from grillo_tasks.memory.summaries.vocabulary import vocabulary, word_list
 from grillo_tasks.text.loading import loaded_once
 from grillo_tasks.text.words import fold
 
@@ -38,5 +36,5 @@ def _is_name(word: str) -> bool:
 @loaded_once()
 def _all_words(code: str) -> str:
     """Words down to once in a hundred million, a line each. As one string they take a tenth of a set's memory."""
-    buckets = wordfreq.read_cBpack(wordfreq.available_languages("large")[code])
+    buckets = word_list(code, "large")
     return "\n".join(["", *chain.from_iterable(buckets), ""])

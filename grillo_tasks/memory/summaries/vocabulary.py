@@ -5,8 +5,6 @@ from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
-import wordfreq
-
 from grillo_tasks.memory.summaries import calendar
 from grillo_tasks.text.loading import loaded_once
 from grillo_tasks.text.words import fold, stem
@@ -133,11 +131,19 @@ def _vocabulary(code: str) -> Vocabulary:
 
 @loaded_once()
 def _lists() -> dict[str, str]:
+    import wordfreq  # It takes a quarter of a second and 7 MB, and most processes never read a list.
+
     return wordfreq.available_languages("small")
 
 
+def word_list(code: str, size: str) -> list[list[str]]:
+    """A language's words, in buckets from the commonest. Read afresh, as wordfreq's own cache would keep every list."""
+    import wordfreq
+
+    return wordfreq.read_cBpack(wordfreq.available_languages(size)[code])
+
+
 def _frequencies(code: str) -> dict[str, float]:
-    """Read afresh: wordfreq's own cache would keep every list of the panel in memory."""
-    ranked = [(9 - centibels / 100, bucket) for centibels, bucket in enumerate(wordfreq.read_cBpack(_lists()[code]))]
+    ranked = [(9 - centibels / 100, bucket) for centibels, bucket in enumerate(word_list(code, "small"))]
     # Rarest first, so that where two spellings fold together the commoner one counts.
     return {fold(word): zipf for zipf, bucket in reversed(ranked) for word in bucket}
