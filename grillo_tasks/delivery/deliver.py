@@ -73,6 +73,11 @@ def outbox_ledger(policies: Policies) -> Ledger[Message]:
     )
 
 
+def key_of_part(message: Message, number: int) -> str:
+    """It is the same on every try, so that a platform can drop a repeat."""
+    return f"{message.key.hex}-{number}"
+
+
 class _Delivery:
     def __init__(self, job: Job[Message], policies: Policies) -> None:
         self.job = job
@@ -182,7 +187,7 @@ class _Delivery:
         while True:
             if time.monotonic() - self.cleared_at > LEASE / 3:
                 raise _Stalled
-            key = f"{self.message.key.hex}-{self.sent}"
+            key = key_of_part(self.message, self.sent)
             transport.send(Part(self.path, self.parts[self.sent], key, self.message.beat_type, self.message.created_at))
             self.sent, self.doubt_since = self.sent + 1, None
             if self.sent == len(self.parts):

@@ -1,6 +1,8 @@
 """What went wrong, a line each. Grillo's ledgers give only its claims, each checked against what the others saw."""
 
 import json
+import math
+import re
 import time
 from collections import Counter, defaultdict
 
@@ -37,6 +39,9 @@ class Audit:
             "no day lost or doubled": list(self.days()),
             "every owed reply sent, or ended with a true reason": list(self.failures()),
             "every other message too, and the history agrees": list(self.messages()),
+            "no message to a person who opted out": list(self.opt_outs()),
+            "every plan asked about, and no message before its time": list(self.timing()),
+            "no text left of a forgotten chat or an edited line": list(self.leftovers()),
             "no lock, lease or run stuck": self.still_stuck(),
             "no process died unasked, or logged a secret": list(self.processes()),
         }
@@ -53,6 +58,35 @@ class Audit:
         for (path, key), times in self.outside.tries.items():
             if key and times[-1] - times[0] > KEY_KEPT_FOR[platform(path)]:
                 yield f"{path} got a part again after {times[-1] - times[0]:.0f} s, when its key may be forgotten"
+
+    def opt_outs(self):
+        for chat in self.host.chats.values():
+            if chat.kind in ("stopped", "forgotten") and self.seen[chat.path]:
+                yield f"{chat.path} ({chat.kind}) was written to"
+
+    def timing(self):
+        first_tries = {}
+        for (path, _), times in self.outside.tries.items():
+            first_tries.setdefault(path, times[0])
+        for chat in self.host.chats.values():
+            if chat.kind == "planned" and chat.mark not in self.outside.asked_about_plan:
+                yield f"{chat.path} was never asked about its plan"
+            if chat.send_at and first_tries.get(chat.path, math.inf) < chat.send_at.timestamp():
+                yield f"{chat.path} got its message early"
+
+    def leftovers(self):
+        """Every row of every table is searched, whatever the package says that it holds."""
+        tables = "SELECT schemaname || '.' || tablename FROM pg_tables WHERE schemaname IN ('public', 'grillo')"
+        forgotten = {chat.mark for chat in self.host.chats.values() if chat.kind == "forgotten"}
+        edited = [chat for chat in self.host.chats.values() if chat.edited]
+        for table in self.fleet.column(tables):
+            for row in self.fleet.column(f"SELECT t::text FROM {table} t"):
+                for mark in forgotten.intersection(re.findall(r"c1\d{5}", row)):
+                    yield f"{table} still has {mark}"
+                for chat in edited if "bertram" in row.lower() else ():
+                    if chat.path in row:
+                        yield f"{table} still has the old words of {chat.path}"
+        yield from (f"{chat.path} saw its old words" for chat in edited if "Bertram" in "".join(self.seen[chat.path]))
 
     def days(self):
         diary, archive = (
@@ -91,7 +125,7 @@ class Audit:
         own = next((message for message in messages if reply and message.reply_id == reply.id), None)
         match outcome:
             case "recovered":
-                return chat.kind in ("failed", "twice") and own and self.whole(chat)
+                return chat.kind in ("failed", "twice", "bad_prompt") and own and self.whole(chat)
             case "cooldown" | "superseded" if chat.kind == "twice":
                 return any(message is not own and self.true_status(chat, message) for message in messages)
             case "no_turn":
@@ -120,6 +154,8 @@ class Audit:
             return in_doubt and until - since >= RESENT_FOR.get(platform(chat.path), 0)
         if message.status == "rejected":
             return chat.path in self.outside.refused
+        if message.status == "stale":
+            return chat.kind == "stopped"
         return message.status == "sent" and self.whole(chat)
 
     def messages(self):
@@ -129,7 +165,7 @@ class Audit:
             history[path].append(text.replace("\n", " "))
         for chat in self.host.chats.values():
             messages, said = self.outbox[chat.path], history[chat.path]
-            if chat.kind in ("quiet", "manual") and not messages:
+            if chat.kind in ("quiet", "planned", "manual") and not messages:
                 yield f"{chat.path} ({chat.kind}) was never written to"
             for message in messages:
                 if not self.true_status(chat, message):

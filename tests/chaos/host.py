@@ -6,7 +6,10 @@ import random
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from grillo_tasks.chats.routes import BY_PREFIX
+from grillo_tasks.chats.forget import forget
+from grillo_tasks.operations import edits, messages
+from grillo_tasks.operations.inputs import NewLine, NewMessage
+from grillo_tasks.store.db import persistently
 from tests.support.world import LONG_DAY, ago
 
 PATHS = (
@@ -21,6 +24,7 @@ PATHS = (
 TWISTS = ("twice", "answered", "no_turn", "unroutable", "blocked", "too_old", "speechless", "poisoned")
 SECRET = "MARKED"
 """In every line and day, as it is in the platforms' tokens."""
+PLAN, EDITED_AWAY = "my violin exam is tomorrow", "my walrus is called Bertram"
 
 # Makes the task of a poisoned chat's reply raise on every try.
 POISON = """
@@ -46,9 +50,11 @@ class Chat:
     mark: str
     path: str
     kind: str
-    """`quiet`, `manual`, `failed`, or one of TWISTS."""
+    """`quiet`, `planned`, `stopped`, `manual`, `failed`, `bad_prompt`, `forgotten`, or one of TWISTS."""
     text: str = ""
     failures: list[int] = field(default_factory=list)
+    send_at: datetime | None = None
+    edited: bool = False
 
 
 class Host:
@@ -72,16 +78,37 @@ class Host:
         chat = self.chats[f"c{number}"] = self.by_path[path] = Chat(f"c{number}", path, kind)
         return chat
 
-    def line(self, chat, sender="7", **span):
-        text = f"My locker is {chat.mark}, {SECRET}."
+    def line(self, chat, sender="7", text="", **span):
+        text = text or f"My locker is {chat.mark}, {SECRET}."
         row = {"interface_path": chat.path, "sender_id": sender, "sender_name": "Ada", "message_text": text}
         self.fleet.insert("chat_history_cache", created_at=ago(**span), **row)
 
     def add_quiet_chat(self):
-        self.line(self.chat("quiet"), hours=3)
+        number = len(self.chats)
+        chat = self.chat("planned" if number % 5 == 0 else "stopped" if number % 20 == 1 else "quiet")
+        if chat.kind == "planned":
+            self.line(chat, text=f"Wish me luck, {PLAN}. It is in room {chat.mark}.", days=3)
+        if chat.kind == "stopped":
+            self.line(chat, text="/stop", hours=4)
+        self.post_line(chat, f"My locker is {chat.mark}, {SECRET}, and {EDITED_AWAY}.")
 
-    def add_failure(self, *, plain=False):
-        kind = next(self._twists) if not plain and self.failures % 5 == 0 else "failed"
+    def post_line(self, chat, text):
+        """The chat has one such line, so a second posting edits it."""
+        line = NewLine(
+            interface_path=chat.path, sender_id="7", sender_name="Ada", text=text, created_at=ago(hours=3), id="1"
+        )
+        persistently(lambda db: edits.post_lines(db, [line]))
+
+    def edit_line(self, chat):
+        self.post_line(chat, f"My locker is {chat.mark}, {SECRET}.")
+        chat.edited = True
+
+    def forget(self, chat):
+        persistently(lambda db: forget(db, chat.path))
+        chat.kind = "forgotten"
+
+    def add_failure(self, kind=None):
+        kind = kind or (next(self._twists) if self.failures % 5 == 0 else "failed")
         chat, minutes = self.chat(kind), 40 * (kind == "too_old")
         if kind != "no_turn":
             self.line(chat, minutes=minutes + 1)
@@ -96,12 +123,12 @@ class Host:
         return chat
 
     def add_message(self):
-        """The row that `grillo send` writes."""
         chat = self.chat("manual")
         chat.text = f"{chat.mark} {babble(self.rng, self.rng.choice([12, 12, 1300]))}"
-        row = {"chat": chat.path, "path": chat.path, "text": chat.text, "beat_type": "manual"}
-        row["platform"] = BY_PREFIX[chat.path.partition("/")[0]].name
-        self.fleet.insert("grillo.outbox", expires_at=ago(hours=-1), **row)
+        chat.send_at = ago(seconds=-self.rng.uniform(2, 20)) if self.rng.random() < 0.25 else None
+        message = NewMessage(interface_path=chat.path, text=chat.text, send_at=chat.send_at, id="1")
+        for _ in range(2):  # As a host does that missed the answer.
+            persistently(lambda _: messages.send(message))
 
     def add_day(self):
         """Of the shared diary or of one of ten chats, in one to three rows."""

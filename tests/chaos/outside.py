@@ -7,14 +7,15 @@ import time
 from collections import Counter, defaultdict, deque
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 
 from grillo_tasks.delivery.transports.platform import SEND_SECONDS
-from tests.chaos.host import babble
+from tests.chaos.host import EDITED_AWAY, PLAN, babble
 from tests.chaos.plan import MODEL_TIMEOUT
 from tests.support import platforms
 from tests.support.model import Response, ScriptedModel
-from tests.support.world import memory
+from tests.support.world import ago, memory
 
 
 @dataclass
@@ -22,6 +23,7 @@ class Asked:
     mark: str
     worker: str
     start: float
+    reading: bool
     end: float | None = None
 
 
@@ -32,6 +34,9 @@ class Outside(ExitStack):
         super().__init__()
         self.seed, self.host, self.slow = seed, None, True
         self.model = self.enter_context(ScriptedModel(self._answer))
+        self.fallback = self.enter_context(ScriptedModel(self._answer_as_fallback))
+        self.fallback_calls = 0
+        self.answering = threading.Lock()
         kinds = platforms.Telegram, platforms.Discord, platforms.Matrix, platforms.Webhook
         self.servers = [self.enter_context(kind()) for kind in kinds]
         self.dealt = {server: deque() for server in (self.model, *self.servers)}
@@ -46,7 +51,11 @@ class Outside(ExitStack):
         self.unanswered = set()
         """The paths of the sends that got no clear answer."""
         self.refused = set()
+        self.hung = {}
+        """Until when a server answers nothing."""
+        self.asked_about_plan = set()
         self.environment = {"GRILLO_CORTEX": self.model.name, "GRILLO_CORTEX_URL": self.model.url}
+        self.environment |= {"GRILLO_CORTEX_FALLBACK": "spare", "GRILLO_CORTEX_FALLBACK_URL": self.fallback.url}
         for server in self.servers:
             server.script = partial(self._take, server)
             self.environment |= server.environment
@@ -60,17 +69,25 @@ class Outside(ExitStack):
             return fault
         return None
 
-    def _answer(self, call):
+    def _answer_as_fallback(self, call):
+        self.fallback_calls += not self.down
+        return self._answer(call, self.fallback)
+
+    def _answer(self, call, server=None):
         if self.down:
             self.calls_while_down += 1
             return Response(503)
-        mark = re.search(r"\b[cd]1\d{5}\b", call.user)[0]
+        prompt = " ".join(turn["content"] for turn in call.body["messages"])
+        mark = re.search(r"\b[cd]1\d{5}\b", prompt)[0]
+        chat = self.host.chats.get(mark)
         # Each worker has its name for an API key.
-        asked = Asked(mark, call.headers["authorization"].split()[-1], time.time())
+        asked = Asked(mark, call.headers["authorization"].split()[-1], time.time(), "notes" in call.keys)
         self.calls.append(asked)
         rng = random.Random(f"{self.seed} {mark} {asked.start}")
         try:
-            match self._next_fault(self.model):
+            if self.slow and chat and chat.kind == "bad_prompt":
+                return Response(500)
+            match None if server else self._next_fault(self.model):
                 case "model_fails":
                     return Response(rng.choice([500, 502, 503]))
                 case "model_429":
@@ -79,15 +96,29 @@ class Outside(ExitStack):
                     time.sleep(MODEL_TIMEOUT + 1)
             time.sleep(self.slow * rng.uniform(0.3, 2.5 if mark in self.host.days else 1.2))
         finally:
-            asked.end = time.time()
+            with self.answering:
+                asked.end = time.time()
         if "unsupported" in call.keys:
             return {"unsupported": []}
         if mark in self.host.days:
             return memory(confidence=0.5 if mark.endswith("7") else 0.95)  # A tenth of the days stay raw.
-        if self.host.chats[mark].kind == "speechless":
+        if asked.reading:
+            return {"notes": self._notes(prompt, mark)}
+        if chat.kind == "speechless":
             return ""
-        self.written[mark].append(text := f"{babble(rng, 12)} {mark}")
+        if "Ada has a violin exam" in prompt:
+            self.asked_about_plan.add(mark)
+        self.written[mark].append(text := f"{babble(rng, 12)} {mark}" + " Bertram" * (EDITED_AWAY in prompt))
         return text
+
+    def _notes(self, prompt, mark):
+        day = (ago(days=3).astimezone(self.host.zone).date() + timedelta(days=1)).isoformat()
+        notes = [
+            {"quote": PLAN, "kind": "plan", "text": "Ada has a violin exam.", "date": day},
+            {"quote": EDITED_AWAY, "kind": "fact", "text": "Ada's walrus is called Bertram."},
+            {"quote": f"My locker is {mark}", "kind": "fact", "text": f"Ada's locker is {mark}."},
+        ]
+        return [note for note in notes if note["quote"] in prompt]
 
     def _take(self, server, message):
         self.tries[message.path, message.key].append(time.time())
@@ -96,7 +127,7 @@ class Outside(ExitStack):
             return platforms.Blocked()
         rng = random.Random(f"{self.seed} {message.path} {len(self.tries[message.path, message.key])}")
         time.sleep(self.slow * rng.uniform(0.1, 0.9))
-        fault = self._next_fault(server)
+        fault = "chat_hangs" if time.time() < self.hung.get(server, 0) else self._next_fault(server)
         if fault == "chat_429":
             return platforms.RateLimit(rng.randint(1, 3), platform=rng.random() < 0.3)
         if fault:

@@ -1,13 +1,15 @@
 """One run: the storm, then one outage and one kill with nothing else going wrong, then calm until all is settled."""
 
+import os
+import shutil
 import statistics
 import time
 from collections import Counter, defaultdict
 from functools import partial
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from tests.chaos.audit import Audit, stuck
-from tests.chaos.guards import copy_package
 from tests.chaos.host import Host
 from tests.chaos.outside import Outside
 from tests.chaos.plan import MODEL_TIMEOUT
@@ -15,10 +17,12 @@ from tests.chaos.storm import Storm
 from tests.support.fleet import Fleet
 from tests.support.world import zone_at
 
+ROOT = Path(__file__).parents[2]
 RESUME_SECONDS, REPLY_SECONDS = 60, 30
 CALM_SECONDS = 240
 """What is still open after this long is stuck."""
 LATE_FAILURES = 20
+SCHEDULE = "grillo:redbeat::schedule"
 PAUSED = "UPDATE grillo.state SET value = %(value)s WHERE key = 'paused'"
 
 
@@ -26,8 +30,9 @@ def run(plan, seed, folder, guard, say):
     """Gives the figures, and each promise with what broke it."""
     zone = zone_at(12)  # Far from midnight, when the chats' lines would become days too.
     settings = {
-        "PYTHONPATH": copy_package(folder / "package", guard),
+        "PYTHONPATH": _copy_package(folder / "package"),
         "timezone": zone,
+        "observer_notes": True,
         "cortex_concurrency": 16,
         "cortex_timeout": MODEL_TIMEOUT,
         "observer_interval": 5,
@@ -35,10 +40,16 @@ def run(plan, seed, folder, guard, say):
         "failure_recovery_interval": 3,
     }
     with Outside(seed) as outside, Fleet(folder, durable=True, **outside.environment, **settings) as fleet:
+        os.environ.update(fleet.process_environment())  # The host calls Grillo's operations, as the web server does.
+        (folder / "armed").mkdir()
+        points = {"CELERY_APP": "points", "CHAOS_ARMED": folder / "armed", "CHAOS_BREAK": guard}
         outside.host = host = Host(fleet, seed, ZoneInfo(zone))
         fleet.sql(PAUSED, value="true")
         beats = [fleet.beat(), fleet.beat()]
-        workers = [fleet.worker(name=f"w{n}", cortex_api_key=f"w{n}") for n in range(plan.workers)]
+        workers = [
+            fleet.worker(name=f"w{n}", cortex_api_key=f"w{n}", cortex_fallback_api_key=f"w{n}", **points)
+            for n in range(plan.workers)
+        ]
         for _ in range(plan.quiet_chats):
             host.add_quiet_chat()
         for _ in range(plan.days):
@@ -53,6 +64,8 @@ def run(plan, seed, folder, guard, say):
         storm.run_for(plan.storm)
         for faults in outside.dealt.values():
             faults.clear()
+        for point in (folder / "armed").iterdir():
+            point.unlink(missing_ok=True)
         storm_kills = list(storm.killed_calls)
 
         say(f"The model is away for {plan.outage} s, then a worker is killed")
@@ -71,6 +84,7 @@ def run(plan, seed, folder, guard, say):
             *(f"no {kind}" for kind, count in plan.faults.items() if count and not dealt[kind]),
             *([f"only {landed.total()} landed"] if landed.total() < plan.least_faults else []),
         ]
+        findings["the schedule came back after its eviction"] = [] if fleet.redis.zcard(SCHEDULE) else ["it is empty"]
         if plan.timed:
             findings[f"killed work resumed within {RESUME_SECONDS} s"] = _late(resumed, RESUME_SECONDS)
             findings[f"owed replies started within {REPLY_SECONDS} s"] = _late(starts, REPLY_SECONDS)
@@ -80,7 +94,8 @@ def run(plan, seed, folder, guard, say):
             f"{sum(len(chat.failures) for chat in host.chats.values())} failures",
             "faults": f"{dealt.total()}, of which {landed.total()} landed on work in flight",
             **{f"  {kind}": f"{dealt[kind]} ({landed[kind]})" for kind in plan.faults},
-            "model calls": len(outside.calls),
+            "model calls": f"{len(outside.calls)}, {outside.fallback_calls} of them to the fallback",
+            "notes": _counted(fleet, "kind FROM grillo.notes"),
             "seen in chats": f"{sum(map(bool, audit.seen.values()))} messages, "
             f"{sum(len(parts) > 1 for parts in audit.seen.values())} of them in several parts",
             "messages": _counted(fleet, "status FROM grillo.outbox"),
@@ -99,6 +114,14 @@ def run(plan, seed, folder, guard, say):
     return figures, findings
 
 
+def _copy_package(folder):
+    """Gives the folder to put on PYTHONPATH. Being a copy, it keeps an edit from reaching a run halfway."""
+    shutil.copytree(ROOT / "grillo_tasks", folder / "grillo_tasks")
+    for file in ROOT / "beat_schedule.py", Path(__file__).with_name("points.py"):
+        shutil.copy(file, folder)
+    return folder
+
+
 def _outage_and_kill(storm, plan):
     """The schedule is paused, so that only the sweep helps: this run's short intervals would flatter both times.
 
@@ -106,7 +129,7 @@ def _outage_and_kill(storm, plan):
     """
     storm.fleet.sql(PAUSED, value="true")
     storm.outside.down = True
-    late = [storm.host.add_failure(plain=True) for _ in range(LATE_FAILURES)]
+    late = [storm.host.add_failure("failed") for _ in range(LATE_FAILURES)]
     storm.spread(plan.outage, partial(storm.send, "grillo.recover"), 0, plan.outage - 1)
     storm.run_for(plan.outage)
     storm.outside.down = False
@@ -118,7 +141,7 @@ def _outage_and_kill(storm, plan):
     while len(_waits(storm.outside, owed)) < len(owed) and time.time() < deadline:
         storm.run_for(0.1)
     for _ in range(LATE_FAILURES):  # Something for the kill to land on.
-        storm.host.add_failure(plain=True)
+        storm.host.add_failure("failed")
     storm.send("grillo.recover")
     storm.run_for(0.3)
     storm.strike("kill_worker", storm.calls)
@@ -128,8 +151,8 @@ def _outage_and_kill(storm, plan):
 def _settle(storm):
     """Ask for passes and outreach until every day and quiet chat has had its turn, and nothing is open."""
     fleet, deadline = storm.fleet, time.monotonic() + CALM_SECONDS
-    quiet = [chat.path for chat in storm.host.chats.values() if chat.kind == "quiet"]
-    reached = "SELECT count(DISTINCT path) FROM grillo.outbox WHERE path = ANY(%(paths)s)"
+    quiet = [chat.path for chat in storm.host.chats.values() if chat.kind in ("quiet", "planned")]
+    reached = "SELECT count(DISTINCT path) FROM grillo.outbox WHERE path = ANY(%(paths)s) AND status <> 'stale'"
     while time.monotonic() < deadline:
         storm.run_for(1)
         if days_left := fleet.value("SELECT count(DISTINCT source_ids) FROM archived_memories") < len(storm.host.days):
@@ -157,7 +180,7 @@ def _waits(outside, events):
 def _by_kind(host, events):
     kinds = defaultdict(list)
     for mark, at in events:
-        kind = "a day" if mark in host.days else "outreach" if host.chats[mark].kind == "quiet" else "a reply"
+        kind = "a day" if mark in host.days else "a reply" if host.chats[mark].failures else "outreach"
         kinds[kind].append((mark, at))
     return kinds
 

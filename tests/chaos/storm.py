@@ -10,7 +10,8 @@ from functools import partial
 import psutil
 
 from grillo_tasks.beats.registry import LEDGERS
-from tests.chaos.plan import PAUSE
+from tests.chaos.plan import HOST_FAULTS, PAUSE
+from tests.chaos.points import FAULT_POINTS, LAST_WORDS, arm
 
 MODEL_FAULTS = ("model_fails", "model_hangs", "model_429")
 CHAT_FAULTS = ("chat_fails", "chat_takes_and_fails", "chat_hangs", "chat_429")
@@ -24,6 +25,7 @@ class Storm:
     def __init__(self, fleet, host, outside, workers, beats, seed):
         self.fleet, self.host, self.outside, self.workers, self.beats = fleet, host, outside, workers, beats
         self.rng = random.Random(f"{seed} storm")
+        self.seed = seed
         self.timeline = sched.scheduler()
         self.dealt, self.landed = Counter(), Counter()
         self.paused = set()
@@ -37,8 +39,7 @@ class Storm:
 
     def schedule(self, plan):
         self.spread(plan.messages, self.host.add_message, 0, plan.storm)
-        # Outreach waits while any reply is owed, so it has the first third of the storm to itself.
-        self.spread(plan.failures, self.host.add_failure, plan.storm / 3, plan.storm)
+        self.spread(plan.failures, self.host.add_failure, 0, plan.storm)
         self.spread(plan.storm // 2, partial(self.send, "grillo.compact_now", cycles=100), 0, plan.storm)
         self.timeline.enter(0, 0, partial(self.send, "grillo.compact_now", cycles=100))
         self.timeline.enter(0, 0, partial(self.send, "grillo.sweep"))
@@ -48,7 +49,7 @@ class Storm:
                     deal = partial(self.outside.dealt[server].append, kind)
                     self.timeline.enter(self.rng.uniform(1, 4), 0, deal)  # One early, before anything can stall.
                     self.spread(count - 1, deal, 0, plan.storm * 0.9)
-            elif kind == "edit_day":  # Early, before dead workers' leases can hold up every day.
+            elif kind in (*HOST_FAULTS, "die_at_a_point"):  # Early, while there is work to aim at.
                 self.spread(count, partial(self.strike, kind), 0.5, plan.storm / 2)
             else:
                 end = max(plan.storm - PAUSE + 10, 4) if kind == "pause_worker" else plan.storm
@@ -72,7 +73,10 @@ class Storm:
         """A process that starts while a server is away says so and stops, as it should. No other end is excused."""
         for process in self.fleet.processes:
             if not process.alive:
-                if not process.cause().startswith(("GRILLO_DATABASE_URL: ", "GRILLO_REDIS_URL: ")):
+                if LAST_WORDS in process.output():
+                    self.landed["die_at_a_point"] += 1
+                    self._note_death(process)
+                elif not process.cause().startswith(("GRILLO_DATABASE_URL: ", "GRILLO_REDIS_URL: ")):
                     self.deaths.append(f"{process.name} ended with status {process.wait()}: see its log")
                 process.spawn()
 
@@ -123,12 +127,19 @@ class Storm:
         worker = self.aim(load or (self.sends if self.dealt["kill_worker"] % 2 else self.calls))
         sends, calls = self.sends(worker), self.outside.open_calls(worker.name)
         worker.kill()
-        for call in calls:
+        self._note_death(worker)
+        worker.spawn()
+        return sends or calls
+
+    def die_at_a_point(self):
+        """It lands when a worker gets there."""
+        arm(self.fleet.folder / "armed", list(FAULT_POINTS)[(self.dealt["die_at_a_point"] + self.seed) % len(FAULT_POINTS)])
+
+    def _note_death(self, worker):
+        for call in self.outside.open_calls(worker.name):
             call.end = time.time()
             self.killed_calls.append((call.mark, call.end))
         self.note_running()
-        worker.spawn()
-        return sends or calls
 
     def pause_worker(self):
         worker = self.aim(self.day_calls if self.dealt["pause_worker"] % 2 else self.sends)
@@ -156,6 +167,10 @@ class Storm:
         time.sleep(self.rng.uniform(0, 1))
         self.fleet.valkey.start()
         return busy
+
+    def evict_schedule(self):
+        keys = [key for key in self.fleet.redis.keys("grillo:redbeat:*") if not key.endswith(":lock")]
+        return keys and self.fleet.redis.delete(*keys)
 
     def restart_postgres(self):
         """By SIGKILL and by a fast shutdown, in turn."""
@@ -189,6 +204,41 @@ class Storm:
 
     def _edit_day_later(self):
         self.landed["edit_day"] += bool(self.edit_day())
+
+    def edit_line(self):
+        return self._during_a_call("edit_line", self.host.edit_line)
+
+    def forget_chat(self):
+        return self._during_a_call("forget_chat", self.host.forget)
+
+    def opt_out(self):
+        def stop(chat):
+            self.host.line(chat, text="/stop")
+            chat.kind = "stopped"
+
+        return self._during_a_call("opt_out", stop)
+
+    def _during_a_call(self, kind, act):
+        """On a quiet chat to which nothing has been written yet. The model's answer is kept back until it is done."""
+        with self.outside.answering:
+            for call in self.outside.open_calls():
+                chat = self.host.chats.get(call.mark)
+                if chat and chat.kind == "quiet" and not chat.edited and not self.outside.written[chat.mark]:
+                    act(chat)
+                    return True
+        if self.outside.slow:
+            self.timeline.enter(0.2, 0, lambda: self.landed.update({kind: int(self._during_a_call(kind, act))}))
+        return False
+
+    def poisoned_prompt(self):
+        """The model fails on this one chat for as long as the storm lasts."""
+        self.host.add_failure("bad_prompt")
+        return self.busy()
+
+    def platform_hangs(self):
+        server = self.outside.servers[self.seed % len(self.outside.servers)]
+        self.outside.hung[server] = time.time() + 30
+        return self.busy()
 
     def model_outage(self):
         self.aim(self.calls)

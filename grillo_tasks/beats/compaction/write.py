@@ -25,8 +25,7 @@ class Changed(Exception):
 
 
 def write(db: Db, day: Day, rows: list[WholeRow], memory: Memory, zone: ZoneInfo, *, keep_raw: bool) -> None:
-    if sources.read(db, DiaryEntry, day.source_ids, lock=True) != rows:
-        raise Changed("the day changed during the call")
+    check_unchanged(db, day, rows)
     compaction = {
         Compaction.run_id: day.run_id,
         Compaction.chat: day.chat,
@@ -46,6 +45,12 @@ def write(db: Db, day: Day, rows: list[WholeRow], memory: Memory, zone: ZoneInfo
         raise Changed("another pass compacted it first")
     if not keep_raw:
         db.run(delete(DiaryEntry).where(DiaryEntry.id.in_(day.source_ids)))
+
+
+def check_unchanged(db: Db, day: Day, rows: list[WholeRow]) -> None:
+    """The day's rows stay locked until the transaction ends."""
+    if sources.read(db, DiaryEntry, day.source_ids, lock=True) != rows:
+        raise Changed("the day changed during the call")
 
 
 def _add_memory(db: Db, day: Day, rows: list[WholeRow], memory: Memory) -> int:
