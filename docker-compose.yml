@@ -2,7 +2,7 @@
 name: grillo
 
 x-grillo: &grillo
-  image: grillo-tasks:0.1.0
+  image: grillo-tasks:0.2.0
   pull_policy: never # `migrate` builds it.
   init: true
   restart: unless-stopped

@@ -1,5 +1,5 @@
 # One image for every Grillo process. Build it from the repository's root:
-#   docker build -f workers/Dockerfile -t grillo-tasks:0.1.0 .
+#   docker build -f workers/Dockerfile -t grillo-tasks:0.2.0 .
 
 FROM python:3.11-slim-bookworm AS build
 RUN pip install --no-cache-dir uv==0.14.0

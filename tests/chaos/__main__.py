@@ -18,7 +18,9 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.chaos", description="A storm of faults on a real fleet.")
     parser.add_argument("--seed", type=int, default=1, help="fixes the work, and the order and times of the faults")
     parser.add_argument("--short", action="store_true", help="about 90 s, in place of 6 minutes")
-    parser.add_argument("--break", dest="guard", choices=GUARDS, help="take a guard out of the workers, to see the run fail")
+    parser.add_argument(
+        "--break", dest="guard", choices=GUARDS, help="take a guard out of the workers, to see the run fail"
+    )
     parser.add_argument("--keep", action="store_true", help="keep the logs and the store of a run that passed too")
     options = parser.parse_args()
     folder, start = Path(tempfile.mkdtemp(prefix="grillo-chaos-")), time.monotonic()

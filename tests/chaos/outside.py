@@ -77,7 +77,7 @@ class Outside(ExitStack):
         if self.down:
             self.calls_while_down += 1
             return Response(503)
-        prompt = " ".join(turn["content"] for turn in call.body["messages"])
+        prompt = call.prompt
         mark = re.search(r"\b[cd]1\d{5}\b", prompt)[0]
         chat = self.host.chats.get(mark)
         # Each worker has its name for an API key.

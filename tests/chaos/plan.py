@@ -78,7 +78,9 @@ SHORT = Plan(
     days=150,
     storm=25,
     outage=4,
-    faults=dict.fromkeys(FULL.faults, 1) | {"deliver_twice": 20, "model_outage": 0, "platform_hangs": 0} | dict.fromkeys(HOST_FAULTS, 4),
+    faults=dict.fromkeys(FULL.faults, 1)
+    | {"deliver_twice": 20, "model_outage": 0, "platform_hangs": 0}
+    | dict.fromkeys(HOST_FAULTS, 4),
     least_faults=30,
     timed=False,
 )

@@ -133,7 +133,10 @@ class Storm:
 
     def die_at_a_point(self):
         """It lands when a worker gets there."""
-        arm(self.fleet.folder / "armed", list(FAULT_POINTS)[(self.dealt["die_at_a_point"] + self.seed) % len(FAULT_POINTS)])
+        arm(
+            self.fleet.folder / "armed",
+            list(FAULT_POINTS)[(self.dealt["die_at_a_point"] + self.seed) % len(FAULT_POINTS)],
+        )
 
     def _note_death(self, worker):
         for call in self.outside.open_calls(worker.name):

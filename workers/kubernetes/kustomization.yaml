@@ -5,7 +5,7 @@ kind: Kustomization
 images:
   - name: grillo-tasks
     newName: registry.example.com/grillo-tasks # Where you pushed it.
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 resources:
   - migrate.yaml
