@@ -1,7 +1,9 @@
 """Importing a file. It is read twice: to check all of it, and then to add it in short transactions."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TypeVar
@@ -61,7 +63,8 @@ def _add(add: Callable[[Db, Sequence[T]], int], rows: Iterable[T], total: int, p
     """No chat stays locked for long. An import that is cut short can be run again."""
     read = added = 0
     batches = _batches(rows)
-    with ThreadPoolExecutor(1) as reader:  # The next batch is read while Postgres stores this one.
+    # The next batch is read while Postgres stores this one.
+    with _garbage_collected_by_hand(), ThreadPoolExecutor(1) as reader:
         coming: Future[list[T]] = reader.submit(next, batches, [])
         while batch := coming.result():
             coming = reader.submit(next, batches, [])
@@ -69,7 +72,18 @@ def _add(add: Callable[[Db, Sequence[T]], int], rows: Iterable[T], total: int, p
                 added += add(db, batch)
             read += len(batch)
             progress(read, total)
+            gc.collect(0)
     return intake.counts(read, added)
+
+
+@contextmanager
+def _garbage_collected_by_hand() -> Iterator[None]:
+    """Left alone, the collector walks each batch many times, which is a third of the time spent on it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _batches(rows: Iterable[T]) -> Iterator[list[T]]:
