@@ -13,10 +13,10 @@ from grillo_tasks.operations import intake
 from grillo_tasks.operations.inputs import NewDiary, NewLine
 from grillo_tasks.operations.readers import Source, read_chat, read_diary
 from grillo_tasks.settings import GrilloError
+from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Db, transaction
 
 BATCH_ROWS = 5000
-BATCH_CHARS = 4_000_000
 
 T = TypeVar("T", NewLine, NewDiary)
 Progress = Callable[[int, int], object]
@@ -62,7 +62,7 @@ def add_diary(file: Checked, progress: Progress) -> dict[str, int]:
 def _add(add: Callable[[Db, Sequence[T]], int], rows: Iterable[T], total: int, progress: Progress) -> dict[str, int]:
     """No chat stays locked for long. An import that is cut short can be run again."""
     read = added = 0
-    batches = _batches(rows)
+    batches = bulk.batches_of_text(rows, BATCH_ROWS, lambda row: row.text)
     # The next batch is read while Postgres stores this one.
     with _garbage_collected_by_hand(), ThreadPoolExecutor(1) as reader:
         coming: Future[list[T]] = reader.submit(next, batches, [])
@@ -84,15 +84,3 @@ def _garbage_collected_by_hand() -> Iterator[None]:
         yield
     finally:
         gc.enable()
-
-
-def _batches(rows: Iterable[T]) -> Iterator[list[T]]:
-    batch, chars = [], 0
-    for row in rows:
-        batch.append(row)
-        chars += len(row.text)
-        if len(batch) == BATCH_ROWS or chars >= BATCH_CHARS:
-            yield batch
-            batch, chars = [], 0
-    if batch:
-        yield batch

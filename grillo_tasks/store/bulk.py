@@ -1,6 +1,6 @@
 """Many rows in one statement. They travel as one JSON value, which costs far less than a parameter a field."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
@@ -12,6 +12,8 @@ from sqlalchemy.dialects.postgresql import insert as insert_into
 from sqlalchemy.types import LargeBinary, NullType
 
 from grillo_tasks.store.db import Column, Values
+
+BATCH_CHARS = 2_000_000
 
 T = TypeVar("T")
 Rows = Iterable[Sequence[object]]
@@ -50,4 +52,17 @@ def among(declared: Column, values: Iterable[object]) -> ColumnElement[bool]:
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
     rest = iter(items)
     while batch := list(islice(rest, size)):
+        yield batch
+
+
+def batches_of_text(items: Iterable[T], size: int, text_of: Callable[[T], str]) -> Iterator[list[T]]:
+    """As `batches`, but a batch also ends once it holds BATCH_CHARS, so that long texts cannot fill the memory."""
+    batch, chars = [], 0
+    for item in items:
+        batch.append(item)
+        chars += len(text_of(item))
+        if len(batch) == size or chars >= BATCH_CHARS:
+            yield batch
+            batch, chars = [], 0
+    if batch:
         yield batch

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from grillo_tasks.operations import imports
+from grillo_tasks.store import bulk
 from tests.operations.readers.test_sillytavern import HEADER, said
 from tests.operations.readers.test_telegram import AS_THE_BOT_SAW_IT, WITH_BOB, WITH_MIRA, account
 
@@ -125,6 +126,6 @@ def test_a_fault_after_several_batches_still_refuses_the_whole_file(grillo, monk
 
 
 def test_long_entries_make_smaller_batches(grillo, monkeypatch):
-    monkeypatch.setattr(imports, "BATCH_CHARS", 10)
+    monkeypatch.setattr(bulk, "BATCH_CHARS", 10)
     grillo.json("import", "diary", saved(*(DAY | {"text": letter * 6} for letter in "abcde")))
     assert grillo.column("SELECT count(*) FROM ai_diary GROUP BY xmin::text ORDER BY min(id)") == [2, 2, 1]

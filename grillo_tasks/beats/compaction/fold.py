@@ -75,7 +75,7 @@ def _fold(db: Db, chats: list[str], final_id: int) -> int:
     names = {chat: records.bot_name(db, row) for chat, row in rows.items()}
     lines = (line for line in _unfolded(db, chats) if marks[line.chat].takes(line) and not line.is_fallback)
     columns, made = [DiaryEntry.chat_id, DiaryEntry.created_at, DiaryEntry.content], 0
-    for entries in bulk.batches(_entries(lines, marks, names), DAYS_AT_ONCE):
+    for entries in bulk.batches_of_text(_entries(lines, marks, names), DAYS_AT_ONCE, lambda entry: entry[2]):
         made += db.run(bulk.insert(columns, entries, {DiaryEntry.interface: OWN_DIARY}))
     folded = [(chat, mark.id, mark.until, mark.unfolded_at) for chat, mark in marks.items()]
     db.run(bulk.update([Chat.chat, Chat.folded_id, Chat.folded_until, Chat.unfolded_at], folded))
