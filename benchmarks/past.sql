@@ -3,7 +3,7 @@
 INSERT INTO grillo.chats (chat, folded_id, folded_until)
 SELECT path, (SELECT max(id) FROM chat_history_cache), current_date FROM chat
 ON CONFLICT (chat) DO UPDATE SET folded_id = excluded.folded_id, folded_until = excluded.folded_until;
-INSERT INTO grillo.received SELECT gen_random_uuid() AS digest FROM chat_history_cache ORDER BY digest;
+INSERT INTO grillo.received (digest) SELECT gen_random_uuid() AS digest FROM chat_history_cache ORDER BY digest;
 
 CREATE TEMP TABLE page AS SELECT k - 1 AS k, text FROM unnest(%(days)s) WITH ORDINALITY AS page (text, k);
 
@@ -42,10 +42,10 @@ WITH pass AS (
         'error', NULL, 'note', NULL
     ) FROM entry WHERE covered RETURNING id AS run_id, finished_at
 ), days AS (
-    INSERT INTO grillo.days (run_id, chat, status, settled_at, day, last_day, source_ids, cycle, tried, attempt,
+    INSERT INTO grillo.days (run_id, chat, status, settled_at, day, last_day, source_ids, cycle, attempt,
                              model_calls, source_chars, summary_chars)
     SELECT run_id, path, CASE WHEN compacted THEN 'persisted' ELSE 'kept_raw' END, finished_at, at, at, ARRAY[id],
-           0, true, 1, 1, length(text), 300
+           0, 1, 1, length(text), 300
     FROM entry, pass WHERE covered
 ), compaction AS (
     INSERT INTO grillo.compactions (run_id, chat, day, last_day, memory_id, index_id)

@@ -81,7 +81,7 @@ class Replay:
             chat = chat_key(line.interface_path)
             line.interface_path = paths.setdefault(chat, f"local/{len(paths)}")
             story = self.stories.setdefault(line.interface_path, Story(chat))
-            if line.sender_id != "self":
+            if line.sender_id != "self" and not line.is_bot:
                 story.human_times.append(at)
         first, last = self._lines[0][0], self._lines[-1][0]
         self.start = max(first, last - timedelta(days=days)) if days else first
