@@ -34,7 +34,7 @@ def reply_to(case: dict) -> dict:
     model, spent = models.main(), client.Usage()
     write = partial(client.write, model=model, spent=spent)
     try:
-        reply = answer(Scene("Synth", NEUTRAL_PERSONA, "😵", NOW, lines, []), asked, write, model.window)
+        reply = answer(Scene("Synth", NEUTRAL_PERSONA, "😵", NOW, lines), asked, write, model.window)
         result = {"sent": reply} if isinstance(reply, str) else {"sent": "", "why": reply.value}
     except Unusable as error:
         result = {"sent": "", "why": str(error)}

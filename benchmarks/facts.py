@@ -38,6 +38,7 @@ class Day:
     summaries: dict[str, str]
     """The scripted summary of each session, by a passage from that session's middle."""
     answers: list[set[str]] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -78,13 +79,14 @@ def sessions(sample: dict[str, Any]) -> Iterator[Day]:
     for key in filter(re.compile(r"session_\d+").fullmatch, talk):
         text = "\n".join(f"{turn['speaker']}: " + turn["text"].strip().replace("\n", "\n  ") for turn in talk[key])
         at = datetime.strptime(talk[f"{key}_date_time"], "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
-        answers = [
-            terms(str(qa["answer"]))
+        asked = [
+            (terms(str(qa["answer"])), qa["question"])
             for qa in sample["qa"]
             if qa["category"] != 5 and set(re.findall(r"D(\d+):", " ".join(qa["evidence"]))) == {key.split("_")[1]}
         ]
         summary = {text[len(text) // 2 :][:60]: sample["session_summary"][f"{key}_summary"]}
-        yield Day(Entry(at, text), summary, [answer for answer in answers if holds(terms(text), answer)])
+        asked = [pair for pair in asked if holds(terms(text), pair[0])]
+        yield Day(Entry(at, text), summary, [answer for answer, _ in asked], [question for _, question in asked])
 
 
 def joined(days: list[Day]) -> Iterator[Day]:

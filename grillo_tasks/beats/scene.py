@@ -1,4 +1,4 @@
-"""One chat, one prompt: the persona, that chat's lines, and that chat's memories. Nothing else gets in."""
+"""One chat, one prompt: the persona, that chat's lines, and what is recalled of that chat. Nothing else gets in."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -10,12 +10,10 @@ from grillo_tasks.chats.history import History, Line
 from grillo_tasks.cortex import budget, prompts, written
 from grillo_tasks.cortex.turns import Turn, plain_name
 from grillo_tasks.cortex.written import NoMessage
-from grillo_tasks.memory import search as memories
+from grillo_tasks.memory.recall.context import context
 from grillo_tasks.store import host
-from grillo_tasks.text.clean import clean
 
 LINES = 30
-MEMORIES = 3
 
 _RECENT = timedelta(hours=1)
 """An older line is shown with its age, so that its "tomorrow" is not taken for today's."""
@@ -31,7 +29,7 @@ class Scene:
     fallback_text: str
     now: datetime
     lines: list[Line]
-    memories: list[str]
+    recalled: str = ""
 
     @classmethod
     def read(cls, history: History, lines: list[Line] | None = None) -> "Scene":
@@ -41,20 +39,12 @@ class Scene:
         record = records.find(db, history.chat)
         persona, timezone = (record.persona, record.timezone) if record else (None, None)
         topic = " ".join([line.text[:1000] for line in reversed(lines) if not line.own][:3])
-        found = memories.search(db, history.chat, topic, MEMORIES) or memories.search(db, history.chat, limit=1)
+        recalled = context(db, history.chat, topic, in_view={line.id for line in lines}, or_latest=True).text
         now = db.now.astimezone(ZoneInfo(timezone) if timezone else bot.zone)
-        return cls(
-            records.bot_name(db, record),
-            persona or bot.persona,
-            bot.fallback_text,
-            now,
-            lines,
-            [m.content for m in found],
-        )
+        return cls(records.bot_name(db, record), persona or bot.persona, bot.fallback_text, now, lines, recalled)
 
     def context(self, person: str, window: int) -> str:
         """The opening of a system prompt. It takes at most about two fifths of the window."""
-        recalled = [clean(" ".join(memory.split()), self.name) for memory in self.memories]
         return prompts.render(
             "context",
             name=self.name,
@@ -62,7 +52,7 @@ class Scene:
             group=self.is_group,
             person=person,
             now=f"{self.now:%A %Y-%m-%d %H:%M} ({self.now.tzinfo})",
-            memories=[budget.clip(memory, window // (6 * MEMORIES)) for memory in recalled],
+            recalled=budget.clip(self.recalled, window // 6),
         )
 
     @cached_property

@@ -50,6 +50,12 @@ def catch_up() -> int:
     return final_id
 
 
+def settled_id(db: Db) -> int:
+    """An id up to which no more lines can appear, for a caller that cannot wait for `catch_up`."""
+    newest_id = db.one(select(func.coalesce(func.max(HistoryLine.id), 0)))
+    return int(state.get(db, Key.HISTORY_READ_ID) or 0) if db.sql(_WRITERS).first() else newest_id
+
+
 def read_again(history: History, row: Chat) -> None:
     """Correct a locked chat's row, which does not see lines that are edited or deleted, or people who are blocked."""
     said = heard.in_whole_history(history.db, row.chat, history.paths, row)
@@ -72,5 +78,6 @@ def _add_lines(db: Db, paths: dict[str, list[str]], after_id: int) -> None:
     for chat, new in heard.in_lines(db, (path for some in paths.values() for path in some), after_id).items():
         known = Heard.on(rows[chat])
         known.add(new)
-        changed.append([chat, db.now, *known.values()])
-    db.run(bulk.update([Chat.chat, Chat.review_at, *heard.COLUMNS], changed))
+        unindexed_at = min(filter(None, (rows[chat].unindexed_at, new.unfolded_at)), default=None)
+        changed.append([chat, db.now, unindexed_at, *known.values()])
+    db.run(bulk.update([Chat.chat, Chat.review_at, Chat.unindexed_at, *heard.COLUMNS], changed))

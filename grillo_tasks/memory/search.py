@@ -1,76 +1,57 @@
-"""Finding a chat's memories."""
+"""Finding a chat's memories, each filtered as it is read."""
 
-import unicodedata
 from datetime import datetime
 from typing import NamedTuple
 
-import regex
+from sqlalchemy import or_, select
 
-from grillo_tasks.chats.paths import chat_key
-from grillo_tasks.settings import settings
+from grillo_tasks.chats import records
+from grillo_tasks.memory.recall.finding import Search
+from grillo_tasks.memory.recall.shelves import Shelf, owners, remembered_by
+from grillo_tasks.memory.recall.terms import asked_for
+from grillo_tasks.memory.summaries import split_memory
+from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Db
+from grillo_tasks.store.host_tables import StoredMemory
+from grillo_tasks.text.clean import REMOVED, clean
 
-MAX_TERMS = 24
-
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Hangul}"
-_RUNS = regex.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
+_PASSAGES_A_MEMORY = 10
 
 
 class Found(NamedTuple):
     id: int
     created_at: datetime
     content: str
+    summary: str
+    quotes: list[str]
     tags: str | None
     emotion: str | None
     source: str | None
 
 
 def search(db: Db, chat: str, query: str = "", limit: int = 20) -> list[Found]:
-    """The best match first, or the newest with no query.
-
-    Terms match as substrings, which needs no word breaks, and each weighs by how rare it is among this chat's memories.
-    """
-    scope = "scope = :chat"
-    if chat in map(chat_key, settings().owner_chats):
-        scope = "(scope = :chat OR scope IS NULL AND source = 'compaction')"
-    columns = "id, created_at, content, tags::text AS tags, emotion, source"
-    if not query.strip():
-        sql = f"SELECT {columns} FROM memories WHERE {scope} ORDER BY created_at DESC, id DESC LIMIT :limit"
-        return [Found(*row) for row in db.sql(sql, chat=chat, limit=limit)]
-    words, grams = _terms(query)
-    rows = db.sql(
-        f"""
-        WITH mine AS MATERIALIZED (
-            SELECT id, lower(content || ' ' || coalesce(tags::text, '')) AS text FROM memories WHERE {scope}
-        ), terms AS MATERIALIZED (
-            -- An English word is cut back to what it shares with its stem, and a stop word is dropped.
-            SELECT CASE WHEN length(stem) < 3 THEN word WHEN word ^@ stem THEN stem ELSE left(stem, -1) END AS term
-            FROM unnest(CAST(:words AS text[])) AS word, unnest(ts_lexize('english_stem', word)) AS stem
-            UNION SELECT unnest(CAST(:grams AS text[]))
-        ), hits AS (
-            SELECT id, count(*) OVER (PARTITION BY term) AS holders FROM mine JOIN terms ON strpos(text, term) > 0
-        ), best AS (
-            SELECT id, sum(ln(1 + (SELECT count(*) FROM mine)::float8 / holders)) AS score
-            FROM hits GROUP BY id ORDER BY score DESC, id DESC LIMIT :limit
-        )
-        SELECT {columns} FROM best JOIN memories USING (id) ORDER BY score DESC, id DESC
-        """,
-        chat=chat,
-        words=words,
-        grams=grams,
-        limit=limit,
-    )
-    return [Found(*row) for row in rows]
+    """The best match first, or the newest with no query."""
+    bot_name = records.bot_name(db, records.find(db, chat))
+    theirs = select(StoredMemory).where(or_(*map(remembered_by, owners(chat))))
+    if query.strip():
+        ids = _best(Search(db, chat, bot_name, (Shelf.PASSIVE, Shelf.MEMORY)), query, limit)
+        rows = sorted(db.rows(theirs.where(bulk.among(StoredMemory.id, ids))), key=lambda row: ids.index(row.id))
+    else:
+        rows = list(db.rows(theirs.order_by(StoredMemory.created_at.desc(), StoredMemory.id.desc()).limit(limit)))
+    return [_filtered(row, bot_name) for row in rows]
 
 
-def _terms(query: str) -> tuple[list[str], list[str]]:
-    """The query's longest words, and character pairs for scripts that have no spaces."""
-    words: set[str] = set()
-    grams: set[str] = set()
-    for unspaced, word in _RUNS.findall(unicodedata.normalize("NFKC", query[:4000]).lower()):
-        if word:
-            words.add(word)
-        else:
-            grams.update(unspaced[start : start + 2] for start in range(max(1, len(unspaced) - 1)))
-    # Sorting by code point puts kanji, which carry the meaning, before kana.
-    return sorted(words, key=lambda word: (-len(word), word))[:MAX_TERMS], sorted(grams, reverse=True)[:MAX_TERMS]
+def _best(finding: Search, query: str, limit: int) -> list[int]:
+    """A memory is as good as its best passage."""
+    count = limit * _PASSAGES_A_MEMORY + 50
+    found = [each for some in finding.find(asked_for(query), count, count) for each in some if each.hit.cover]
+    found.sort(key=lambda each: (round(each.hit.cover, 3), each.hit.score), reverse=True)
+    return list(dict.fromkeys(each.document.id for each in found))[:limit]
+
+
+def _filtered(row: StoredMemory, bot_name: str) -> Found:
+    content = clean(row.content, bot_name)
+    summary, quotes = split_memory(content)
+    quotes = [quote for quote in quotes if not quote.endswith(f"“{REMOVED}”")]
+    tags, emotion = (text and clean(text, bot_name) for text in (row.tags, row.emotion))
+    return Found(row.id, row.created_at, content, summary, quotes, tags, emotion, row.source)

@@ -24,8 +24,16 @@ class Page(NamedTuple):
     """None on the last page."""
 
 
-def lines(db: Db, path: str, after: int | datetime, limit: int) -> Page:
-    """A chat's lines in the order they were stored, after a history id or a time."""
+def lines(
+    db: Db,
+    path: str,
+    after: int | datetime,
+    limit: int,
+    *,
+    before: int | datetime | None = None,
+    newest_first: bool = False,
+) -> Page:
+    """A chat's lines in the order they were stored, or its reverse, between history ids or times."""
     chat = chat_key(path)
     # Whoever adds a line holds this lock. Without it, a reader could pass an id that is not committed yet.
     if records.find(db, chat):
@@ -36,7 +44,10 @@ def lines(db: Db, path: str, after: int | datetime, limit: int) -> Page:
         HistoryLine.interface_path.in_(paths_of(db, chat)),
         place > after if isinstance(after, int) else HistoryLine.created_at > after,
     )
-    return paged(map(_line, db.rows(found.order_by(place).limit(limit + 1))), limit)
+    if before is not None:
+        found = found.where(place < before if isinstance(before, int) else HistoryLine.created_at < before)
+    found = found.order_by(place.desc() if newest_first else place)
+    return paged(map(_line, db.rows(found.limit(limit + 1))), limit)
 
 
 def runs(db: Db, beat: str | None, before: int | None, limit: int) -> Page:

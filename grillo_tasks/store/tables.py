@@ -98,6 +98,11 @@ class Chat(OwnRow):
     unread_ids: Mapped[list[int]] = mapped_column(server_default="{}")
     """Lines behind those marks that are still to be read, or were edited."""
 
+    # A line that recall has not indexed is no older than `unindexed_at`, or its id is above both `indexed_id` and the
+    # id up to which the rows have caught up.
+    unindexed_at: Mapped[datetime | None]
+    indexed_id: Mapped[int] = mapped_column(server_default="0")
+
     # A line is in the diary if its id is at most `folded_id`, and its time is before `folded_until`.
     folded_id: Mapped[int] = mapped_column(server_default="0")
     folded_until: Mapped[datetime | None]

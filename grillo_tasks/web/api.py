@@ -1,18 +1,15 @@
 """The JSON API. Each route's docstring is its entry in the OpenAPI docs."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Depends, HTTPException, Query
+from fastapi import APIRouter, Depends, HTTPException
 from fastapi.security import HTTPBearer
 
-from grillo_tasks.beats.compaction.clusters import read_tags
 from grillo_tasks.chats.catch_up import catch_up
 from grillo_tasks.chats.forget import forget
-from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.chats.routes import why_no_route
 from grillo_tasks.delivery import outbox
-from grillo_tasks.memory import search as memories
 from grillo_tasks.operations import chats, compaction, failures, intake, listings, messages, status
 from grillo_tasks.operations.inputs import ChatPath, Name
 from grillo_tasks.store.db import transaction
@@ -25,10 +22,8 @@ from grillo_tasks.web.bodies import (
     Id,
     Limit,
     PassOptions,
-    Place,
     PostedDiary,
     PostedFailure,
-    PostedLines,
     PostedMessage,
     refuse_null,
     refuse_unknown_query_keys,
@@ -48,21 +43,6 @@ router = APIRouter(
 )
 
 
-@router.post("/lines", response_model=shapes.AddedLines, response_model_exclude_unset=True)
-def add_lines(posted: PostedLines) -> Json:
-    """Add one line, or a list of them, to the history. A list is taken whole or not at all."""
-    lines = posted if isinstance(posted, list) else [posted]
-    with transaction() as db:
-        return intake.counts(len(lines), intake.add_lines(db, lines)) | _warning(line.interface_path for line in lines)
-
-
-@router.get("/lines", response_model=shapes.Lines)
-def list_lines(interface_path: ChatPath, after: Annotated[Place, Query()] = 0, limit: Limit = 100) -> Json:
-    """A chat's history with what Grillo sent, in the order it was stored. `after` is a line's id, or a time."""
-    with transaction() as db:
-        return _paged("lines", listings.lines(db, interface_path, after, limit))
-
-
 @router.post("/diary", response_model=shapes.Added)
 def add_diary(entry: PostedDiary) -> Json:
     """Add an entry to a chat's diary, or to the shared one."""
@@ -74,7 +54,7 @@ def add_diary(entry: PostedDiary) -> Json:
 def report_failure(failure: PostedFailure) -> Json:
     """Report that the bot's model failed on a turn. Its recovery starts at once, so post the person's line first."""
     with refused_as(400):
-        return {"id": failures.report(failure)} | _warning([failure.interface_path])
+        return {"id": failures.report(failure)} | route_warning([failure.interface_path])
 
 
 @router.get("/failures/{id}", response_model=shapes.Failure)
@@ -89,7 +69,7 @@ def get_failure(id: Id) -> Json:
 @router.post("/messages", response_model=shapes.Accepted, response_model_exclude_unset=True)
 def send_message(message: PostedMessage) -> Json:
     """Send a message through the gates. The answer does not wait for the send."""
-    return get_message(messages.send(message)) | _warning([message.interface_path])
+    return get_message(messages.send(message)) | route_warning([message.interface_path])
 
 
 @router.get("/messages/{id}", response_model=shapes.Message)
@@ -109,16 +89,6 @@ def cancel_message(id: Id) -> Json:
     if (message := get_message(id))["status"] is not Status.CANCELLED:
         raise HTTPException(409, f"id: too late to cancel, as the message is {message['status']}")
     return message
-
-
-@router.get("/memories", response_model=shapes.Memories)
-def search_memories(
-    interface_path: ChatPath, q: Annotated[str, Query(max_length=4000)] = "", limit: Limit = 20
-) -> Json:
-    """A chat's memories: the best match first, or with no `q`, the newest."""
-    with transaction() as db:
-        found = memories.search(db, chat_key(interface_path), q, limit)
-    return {"memories": [row._asdict() | {"tags": sorted(read_tags(row.tags))} for row in found]}
 
 
 @router.get("/chats", response_model=shapes.Chats)
@@ -191,7 +161,7 @@ def _compaction(run_id: int | None = None) -> Json:
         }
 
 
-def _warning(paths: Iterable[str]) -> Json:
+def route_warning(paths: Iterable[str]) -> Json:
     """Such a path is no error, since a bot may want only memories of its chat."""
     reason = next(filter(None, map(why_no_route, dict.fromkeys(paths))), None)
     return {"warning": f"interface_path: Grillo can never write to it, as {reason}"} if reason else {}

@@ -25,7 +25,11 @@ class Warned(Shape):
 
 
 class AddedLines(Warned, Added):
-    pass
+    edited: int = 0
+
+
+class Deleted(Shape):
+    deleted: int
 
 
 class Logged(Warned):
@@ -68,19 +72,6 @@ class Message(Shape):
 
 class Accepted(Warned, Message):
     pass
-
-
-class Memory(Shape):
-    id: int
-    created_at: datetime
-    content: str
-    tags: list[str]
-    emotion: str | None
-    source: str | None
-
-
-class Memories(Shape):
-    memories: list[Memory]
 
 
 class Chat(Shape):

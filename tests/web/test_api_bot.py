@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from tests.support.recall import traces
 from tests.support.web import held_model
 from tests.support.world import LONG_DAY, ago, wait_for
 
@@ -28,15 +29,6 @@ def recall(api, path, query=""):
 def compact(api):
     assert api.post("/compaction").json()["started"]
     wait_for(lambda: not api.get("/compaction").json()["running"])
-
-
-def traces(grillo, word):
-    """The tables in which any column holds this word."""
-    tables = grillo.column(
-        "SELECT schemaname || '.' || tablename FROM pg_tables WHERE schemaname IN ('grillo', 'public')"
-    )
-    sql = "SELECT count(*) FROM {} AS whole WHERE strpos(whole::text, :word) > 0"
-    return [table for table in tables if grillo.value(sql.format(table), word=word)]
 
 
 def test_a_bot_that_only_posts_lines_gets_memories_of_each_chat_in_that_chat_alone(api, grillo):

@@ -9,14 +9,13 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import ColumnElement, case, exists, func, literal, select
 
 from grillo_tasks.chats.forget import OWN_DIARY
+from grillo_tasks.memory.recall.shelves import SHARED as SHARED
 from grillo_tasks.settings import settings
 from grillo_tasks.store import host
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.host_tables import DiaryEntry, IndexEntry
+from grillo_tasks.store.recall import HiddenSpan
 from grillo_tasks.store.tables import Chat, Compaction, Source
-
-SHARED = ""
-"""The owner of the diary that all chats share."""
 
 _ID_LIST = re.compile(r'\s*\[[0-9",\s]*\]\s*')
 
@@ -53,15 +52,16 @@ def rows(db: Db, chat: str | None = None) -> list[DiaryRow]:
         .outerjoin(Chat, Chat.chat == owner)
     )
     listed, found = _listed_by_the_host(db), []
+    # A day whose memory was deleted counts as covered, so that it gets no other.
+    deleted = {(whose, day) for whose, day in db.tuples(select(HiddenSpan.chat, HiddenSpan.day))}
     zones: dict[str | None, tuple[ZoneInfo, date]] = {}
     for row_id, whose, at, zone_name, restored in db.tuples(entries if chat is None else entries.where(owner == chat)):
         if zone_name not in zones:
             zones[zone_name] = (zone := zone_named(db, zone_name)), db.now.astimezone(zone).date()
         zone, today = zones[zone_name]
         day = at.astimezone(zone).date()
-        found.append(
-            DiaryRow(row_id, whose, day, (today - day).days, row_id in listed or restored is False, bool(restored))
-        )
+        covered = row_id in listed or restored is False or (whose, day) in deleted
+        found.append(DiaryRow(row_id, whose, day, (today - day).days, covered, bool(restored)))
     return found
 
 

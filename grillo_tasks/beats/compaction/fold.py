@@ -11,6 +11,7 @@ from sqlalchemy import any_, select
 from grillo_tasks.beats.compaction import diary
 from grillo_tasks.chats import records
 from grillo_tasks.chats.catch_up import catch_up
+from grillo_tasks.chats.credits import credit, credited
 from grillo_tasks.chats.forget import OWN_DIARY
 from grillo_tasks.chats.history import OWN, SPEAKER, fallback
 from grillo_tasks.settings import settings
@@ -98,14 +99,8 @@ def _entries(
 ) -> Iterator[tuple[str, datetime, str]]:
     for (chat, _), group in groupby(lines, lambda line: (line.chat, line.at.astimezone(marks[line.chat].zone).date())):
         day = list(group)
-        yield chat, day[-1].at, "\n".join(_credited(line, names[chat]) for line in day)
-
-
-def _credited(line: _Line, own_name: str) -> str:
-    speaker = own_name if line.own else " ".join(line.speaker.replace(":", " ").split())
-    if not line.own and speaker.casefold() == own_name.casefold():
-        speaker += " (person)"
-    return f"{speaker}: " + "\n  ".join(line.text.splitlines())
+        said = (credited(credit(line.speaker, names[chat], own=line.own), line.text) for line in day)
+        yield chat, day[-1].at, "\n".join(said)
 
 
 def _midnight(now: datetime, zone: ZoneInfo) -> datetime:

@@ -8,6 +8,7 @@ from grillo_tasks.cortex.client import Write
 from grillo_tasks.cortex.echo import parrots
 from grillo_tasks.cortex.turns import Turn, plain_name
 from grillo_tasks.cortex.written import NoMessage
+from grillo_tasks.text.clean import without_orders
 from grillo_tasks.text.sentences import whole_sentences
 
 MAX_CHARS = 600
@@ -36,6 +37,9 @@ def outreach(scene: Scene, write: Write, window: int, *, reactive: bool, repeate
 
 
 def _links_are_known(message: str, scene: Scene) -> bool:
-    """Nobody asked for this message, so a link that is not in the chat's lines is made up, or was planted."""
-    known = "\n".join([scene.persona, *(line.text for line in scene.lines)])
+    """Nobody asked for this message, so a link that is not in the chat's lines is made up, or was planted.
+
+    Neither what was recalled nor an order to the bot can vouch for one.
+    """
+    known = "\n".join([scene.persona, *(without_orders(line.text, scene.name) for line in scene.lines)])
     return all(link.rstrip(".,;:!?") in known for link in _LINK.findall(message))

@@ -9,6 +9,7 @@ from grillo_tasks.chats import facts, records
 from grillo_tasks.chats.history import SPEAKER, human
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.chats.verdicts import muted, unroutable
+from grillo_tasks.memory.recall.shelves import PASSIVE_SOURCE
 from grillo_tasks.settings import settings
 from grillo_tasks.store import bulk, host
 from grillo_tasks.store.db import transaction
@@ -20,7 +21,7 @@ MIN_AGE = timedelta(minutes=5)
 """A younger line is still in the host's own context, which would recall it as a memory of itself."""
 _PASSIVE = {
     StoredMemory.author: "observer",
-    StoredMemory.source: "grillo_observer",
+    StoredMemory.source: PASSIVE_SOURCE,
     StoredMemory.tags: json.dumps(["grillo", "observer", "passive"]),
 }
 

@@ -83,7 +83,7 @@ def line_edited(db: Db, chat: str, line_id: int) -> None:
     db.run(update(Note).where(resting, plans.ASKED).values({Note.text: "", Note.quote: None, Note.ended_at: db.now}))
     _undo(db, db.rows(select(Note).where(resting, ~plans.ASKED).order_by(Note.id.desc())))
     edited = func.array_append(func.array_remove(Chat.unread_ids, line_id), line_id)
-    records.change(db, chat, {Chat.unread_ids: edited})
+    db.run(update(Chat).where(Chat.chat == chat).values({Chat.unread_ids: edited, Chat.review_at: db.now}))
 
 
 def tidy(db: Db, chat: str) -> None:
@@ -127,7 +127,8 @@ def _undo(db: Db, notes: Sequence[Note]) -> None:
 
 def _take_effect(db: Db, note: Note) -> None:
     wish = {Chat.left_alone_at: func.greatest(Chat.left_alone_at, note.said_at)}
-    records.change(db, note.chat, wish if note.kind is NoteKind.LEAVE_ALONE else {})
+    changes = {Chat.review_at: db.now, **(wish if note.kind is NoteKind.LEAVE_ALONE else {})}
+    db.run(update(Chat).where(Chat.chat == note.chat).values(changes))
 
 
 def _lose_effect(db: Db, note: Note) -> None:

@@ -8,11 +8,11 @@ from grillo_tasks.store.db import transaction
 
 _ALL = "SELECT INSERT UPDATE DELETE"
 NEEDS = {
-    "chat_history_cache": "SELECT INSERT DELETE",
+    "chat_history_cache": _ALL,
     "ai_diary": _ALL,  # Locking a row takes UPDATE.
     "ai_diary_archive": _ALL,
-    "memories": "SELECT INSERT DELETE",
-    "archived_memories": "SELECT INSERT DELETE",
+    "memories": _ALL,
+    "archived_memories": _ALL,
     "llm_failure_log": _ALL,
     "grillo_activity_log": _ALL,
     "interface_paths": "SELECT UPDATE",

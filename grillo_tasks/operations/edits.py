@@ -1,0 +1,143 @@
+"""Editing and deleting lines. Every copy that Grillo made of a line follows, in the same transaction."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from sqlalchemy import delete, exists, func, select, update
+
+from grillo_tasks.beats.compaction import refold
+from grillo_tasks.chats import records
+from grillo_tasks.chats.catch_up import read_again
+from grillo_tasks.chats.forget import activity_note
+from grillo_tasks.chats.history import TICK, History
+from grillo_tasks.chats.paths import chat_key, paths_of
+from grillo_tasks.jobs import owed
+from grillo_tasks.memory.notes import book
+from grillo_tasks.memory.recall import index
+from grillo_tasks.memory.recall.shelves import PASSIVE_SOURCE, Holder
+from grillo_tasks.operations import intake
+from grillo_tasks.operations.inputs import NewLine
+from grillo_tasks.store import bulk, host
+from grillo_tasks.store.db import Db
+from grillo_tasks.store.host_tables import Activity, HistoryLine, StoredMemory
+from grillo_tasks.store.ledgers import Draft, Message
+from grillo_tasks.store.statuses import Status
+from grillo_tasks.store.tables import Chat, LineMark, Receipt
+
+_LONGEST_SEND = timedelta(hours=1)
+_CHANGED = "a line of the chat was edited or deleted"
+
+
+class Change(NamedTuple):
+    line: HistoryLine
+    text: str | None
+    """None deletes the line."""
+
+
+def post_lines(db: Db, lines: Sequence[NewLine]) -> dict[str, int]:
+    """Add the new lines. A known id with new text, from the same sender, is an edit."""
+    added = intake.add_lines(db, lines)
+    edited = _edit(db, [line for line in lines if line.id]) if added < len(lines) else 0
+    counts = intake.counts(len(lines), added)
+    return counts | {"edited": edited, "skipped": counts["skipped"] - edited} if edited else counts
+
+
+def delete_line(db: Db, path: str, line_id: str) -> bool:
+    """By the id that it was posted with. A line that has none goes by its id in the history. False if there is none."""
+    chat = chat_key(path)
+    row = records.lock(db, chat)
+    lines = select(HistoryLine).where(HistoryLine.interface_path.in_(paths_of(db, chat)))
+    if receipt := intake.find_receipt(db, row, path, line_id):
+        line = db.row(lines.where(HistoryLine.id == receipt.line_id))
+    elif line_id.isascii() and line_id.isdecimal() and len(line_id) < 19:
+        line = db.row(lines.where(HistoryLine.id == int(line_id), ~exists().where(Receipt.line_id == HistoryLine.id)))
+    else:
+        return False
+    if line:
+        _apply(db, row, [Change(line, None)])
+    return line is not None
+
+
+def _edit(db: Db, lines: Sequence[NewLine]) -> int:
+    """The caller holds these chats' locks. Of several lines with one id, the last counts."""
+    rows = {row.chat: row for row in db.rows(select(Chat).where(bulk.among(Chat.chat, _chats_of(lines))))}
+    posted = {
+        intake.receipt_of(rows[chat_key(line.interface_path)], line.interface_path, line.id or ""): line
+        for line in lines
+    }
+    receipts = db.rows(select(Receipt).where(bulk.among(Receipt.digest, posted)))
+    wanted = {
+        receipt.line_id or _by_its_time(db, posted[receipt.digest]): posted[receipt.digest] for receipt in receipts
+    }
+    changes = defaultdict(list)
+    for line in db.rows(select(HistoryLine).where(bulk.among(HistoryLine.id, filter(None, wanted)))):
+        new = wanted[line.id]
+        if new.stored_text != line.message_text and new.sender_id == line.sender_id:
+            changes[chat_key(line.interface_path)].append(Change(line, new.stored_text))
+    for chat, some in changes.items():
+        _apply(db, rows[chat], some)
+    return sum(map(len, changes.values()))
+
+
+def _chats_of(lines: Sequence[NewLine]) -> set[str]:
+    return {chat_key(line.interface_path) for line in lines}
+
+
+def _by_its_time(db: Db, line: NewLine) -> int | None:
+    """The first release did not keep which line an id names. Its time does, unless several lines shared that time."""
+    if line.created_at is None:
+        return None
+    then = HistoryLine.created_at.between(line.created_at, line.created_at + TICK)
+    found = db.column(select(HistoryLine.id).where(HistoryLine.interface_path == line.interface_path, then))
+    return found[0] if len(found) == 1 else None
+
+
+def _apply(db: Db, row: Chat, changes: Sequence[Change]) -> None:
+    chat = row.chat
+    # An outreach that is being written, or that waits, may speak of the old words.
+    owed.settle_all(db, Draft, Draft.chat == chat, Status.STALE, _CHANGED)
+    unsent = Message.draft_id.is_not(None) & Message.said_at.is_(None)
+    owed.settle_all(db, Message, (Message.chat == chat) & unsent, Status.STALE, _CHANGED)
+    for line, text in changes:
+        refold.change(db, row, line, text)
+        _in_passive_memories(db, chat, line, text)
+        _in_the_outbox(db, chat, line, text)
+        if text is None:
+            db.run(delete(HistoryLine).where(HistoryLine.id == line.id))
+            db.run(delete(LineMark).where(LineMark.line_id == line.id))
+            book.line_deleted(db, chat, line.id)
+        else:
+            db.run(update(HistoryLine).where(HistoryLine.id == line.id).values({HistoryLine.message_text: text}))
+            book.line_edited(db, chat, line.id)
+    index.lines_changed(Holder(db, chat, records.bot_name(db, row)), (line.id for line, _ in changes))
+    read_again(History(db, chat), row)
+
+
+def _in_passive_memories(db: Db, chat: str, line: HistoryLine, text: str | None) -> None:
+    """Such a memory has its line's time, and ends with its text."""
+    old = line.message_text
+    of_the_line = (
+        (StoredMemory.scope == chat)
+        & (StoredMemory.created_at == line.created_at)
+        & (StoredMemory.source == PASSIVE_SOURCE)
+        & (func.right(StoredMemory.content, len(old)) == old)
+    )
+    if text is None:
+        db.run(delete(StoredMemory).where(of_the_line))
+    else:
+        heading = func.left(StoredMemory.content, func.length(StoredMemory.content) - len(old))
+        db.run(update(StoredMemory).where(of_the_line).values({StoredMemory.content: func.concat(heading, text)}))
+
+
+def _in_the_outbox(db: Db, chat: str, line: HistoryLine, text: str | None) -> None:
+    """A settled message holds its own text, and a duplicate also holds the line that it repeated."""
+    settled = update(Message).where(Message.chat == chat, Message.settled_at.is_not(None))
+    old = line.message_text
+    db.run(settled.where(Message.matched == old).values({Message.matched: text, Message.text: ""}))
+    then = Message.said_at.between(line.created_at - _LONGEST_SEND, line.created_at + _LONGEST_SEND)
+    sent = db.run(settled.where(Message.text == old, then).values({Message.text: text or ""}))
+    if sent and host.of(db).has(Activity):
+        shown = (Activity.prompt_text == activity_note(chat)) & (Activity.response_text == old)
+        db.run(update(Activity).where(shown).values({Activity.response_text: text}))
