@@ -4,20 +4,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
-from sqlalchemy import select, update
+from sqlalchemy import any_, bindparam, select, update
 from sqlalchemy.exc import IntegrityError, ProgrammingError
 
 from grillo_tasks.store import bulk, host
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.host_tables import Activity
 
+_LINKS = select(Activity.diary_entry_id, Activity.id).where(Activity.diary_entry_id == any_(bindparam("ids")))
+
 
 def to_rows(db: Db, diary_ids: Sequence[int]) -> dict[int | None, list[int]]:
     """The ids of the log's entries, by the diary row that they point to."""
     links = defaultdict(list)
     if host.of(db).has(Activity, Activity.diary_entry_id):
-        entries = select(Activity.diary_entry_id, Activity.id).where(Activity.diary_entry_id.in_(diary_ids))
-        for diary_id, entry_id in db.tuples(entries):
+        for diary_id, entry_id in db.tuples(_LINKS, ids=list(diary_ids)):
             links[diary_id].append(entry_id)
     return links
 

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from functools import partial
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, bindparam, select
 from sqlalchemy.exc import DBAPIError
 
 from grillo_tasks.beats.compaction import diary, restore, sources
@@ -27,6 +27,8 @@ from grillo_tasks.store.ledgers import Day
 from grillo_tasks.store.statuses import Status
 from grillo_tasks.store.tables import Compaction, Run
 
+_IS_DRY = select(Run.dry_run).where(Run.id == bindparam("run_id"))
+
 
 def compact_day(job: Job[Day]) -> None:
     with locks.claim(f"day:{job.row.source_ids[0]}") as free:
@@ -40,14 +42,18 @@ def compact_day(job: Job[Day]) -> None:
 class _Attempt:
     def __init__(self, db: Db, job: Job[Day]) -> None:
         self.job, self.day = job, job.row
-        self.author, self.zone = records.bot_name(db, records.find(db, self.day.chat)), diary.zone_of(db, self.day.chat)
-        self.replaced = bulk.among(Compaction.id, self.day.replaces or ())
+        chat = records.find(db, self.day.chat) if self.day.chat else None
+        self.author, self.zone = records.bot_name(db, chat), diary.zone_named(db, chat.timezone if chat else None)
         with restore.as_if_reopened(db, self.replaced) if self.day.replaces else nullcontext():
             self.rows = sources.read(db, DiaryEntry, self.day.source_ids)
         self.entries = [_entry(row, self.zone) for row in self.rows]
-        self.dry_run = bool(db.value(select(Run.dry_run).where(Run.id == self.day.run_id)))
+        self.dry_run = bool(db.value(_IS_DRY, run_id=self.day.run_id))
         self.progress = Progress(db, self.day, fleet.slot(job)(partial(fleet.ask, job)))  # A slot for each call.
         self.sizes: Values = {Day.source_chars: source_chars(self.entries)}
+
+    @property
+    def replaced(self) -> ColumnElement[bool]:
+        return bulk.among(Compaction.id, self.day.replaces or ())
 
     def run(self) -> None:
         # The host moves a row's time when it appends to it.

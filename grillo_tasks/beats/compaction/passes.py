@@ -31,6 +31,7 @@ LONGEST_WAIT = timedelta(minutes=10)
 """Of a Retry-After that a pass sits out."""
 
 _OPEN = select(Run).where(Run.beat == BEAT_NAME, Run.finished_at.is_(None))
+_DAYS_LEFT = select(exists().where(Day.settled_at.is_(None)))
 
 
 def compact_nightly(call: Call) -> int:
@@ -117,12 +118,11 @@ def _unreadable(db: Db) -> str | None:
 
 def tidy() -> None:
     """Stop the open pass if the model cannot be had, and close it once it has no day left."""
-    days_left = select(exists().where(Day.settled_at.is_(None)))
     with transaction() as db:
-        if db.one(days_left) and not _stop_if_model_is_down(db):
+        if db.one(_DAYS_LEFT) and not _stop_if_model_is_down(db):
             return
         # Asked again under the lock: a pass that opened in between has days of its own.
-        if (run := db.row(_OPEN.with_for_update())) and not db.one(days_left):
+        if (run := db.row(_OPEN.with_for_update())) and not db.one(_DAYS_LEFT):
             summary = report(db, run)
             if not summary["archive_unreadable"]:
                 summary["covered_total"] = diary.covered_total(db)

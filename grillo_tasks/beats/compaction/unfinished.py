@@ -5,7 +5,7 @@ from datetime import date
 from hashlib import sha256
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy import bindparam, delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from grillo_tasks.beats.compaction import diary
@@ -20,13 +20,16 @@ from grillo_tasks.text.counting import some
 MAX_FAILURES = 5
 """A day is then set aside. Before that it sits out 0, 1, 3 and 7 nights."""
 
+_OF_DAY = (UnfinishedDay.chat == bindparam("chat")) & (UnfinishedDay.day == bindparam("day"))
+_EARLIER = select(UnfinishedDay).where(_OF_DAY)
+
 
 class Progress:
     """One try of a day. A prompt that the model has already answered is not paid for again."""
 
     def __init__(self, db: Db, day: Day, ask: Ask) -> None:
         self._day, self._ask = day, ask
-        earlier = db.row(select(UnfinishedDay).where(_of(day)))
+        earlier = db.row(_EARLIER, chat=day.chat, day=day.day)
         self._known = earlier is not None
         same = earlier if earlier and earlier.tried_with == _tried_with(day.source_ids) else None
         self._failures = same.failures if same else 0
@@ -60,7 +63,7 @@ class Progress:
 
     def finished(self, db: Db) -> None:
         if self._known:
-            db.run(delete(UnfinishedDay).where(_of(self._day)))
+            db.run(delete(UnfinishedDay).where(_OF_DAY), chat=self._day.chat, day=self._day.day)
 
     def _store(self, db: Db, failures: int, answers: dict[str, Any]) -> None:
         values: Values = {
@@ -108,10 +111,6 @@ def problems(db: Db) -> Iterator[str]:
             f"{some(len(days), 'day')} failed {MAX_FAILURES} times, and will stay raw in the diary: "
             f"try a larger model, or run `{command}` to see why"
         )
-
-
-def _of(day: Day) -> ColumnElement[bool]:
-    return (UnfinishedDay.chat == day.chat) & (UnfinishedDay.day == day.day)
 
 
 def _tried_with(source_ids: Sequence[int]) -> str:

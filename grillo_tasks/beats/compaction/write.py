@@ -4,20 +4,24 @@ import json
 import textwrap
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import any_, bindparam, delete, func, select
+from sqlalchemy.dialects.postgresql import insert
 
 from grillo_tasks.beats.compaction import activity_links, sources
 from grillo_tasks.beats.compaction.sources import WholeRow
 from grillo_tasks.cortex import models
 from grillo_tasks.memory.summaries import Memory
-from grillo_tasks.store import bulk, host
-from grillo_tasks.store.db import Db
+from grillo_tasks.store import host
+from grillo_tasks.store.db import Db, by_name
 from grillo_tasks.store.host_tables import ArchivedEntry, DiaryEntry, IndexEntry, StoredMemory
 from grillo_tasks.store.ledgers import Day
 from grillo_tasks.store.tables import Compaction, Source
 
 EMOTION_CHARS = 50
 """The narrowest `memories.emotion` in use. The index row keeps the whole feeling."""
+
+_TAKE_ROW = insert(Source.table()).on_conflict_do_nothing()
+_DELETE_ROWS = delete(DiaryEntry).where(DiaryEntry.id == any_(bindparam("ids")))
 
 
 class Changed(Exception):
@@ -35,16 +39,22 @@ def write(db: Db, day: Day, rows: list[WholeRow], memory: Memory, zone: ZoneInfo
         Compaction.memory_id: _add_memory(db, day, rows, memory) if memory.content else None,
         Compaction.index_id: _add_index_entry(db, day, rows, memory, keep_raw=keep_raw),
     }
-    compaction_id = db.one(insert(Compaction).values(compaction).returning(Compaction.id))
-    links, taken = activity_links.to_rows(db, day.source_ids), []
+    compaction_id = db.add(Compaction, compaction)
+    links = activity_links.to_rows(db, day.source_ids)
     for row in rows:
-        archived = (None, {}) if keep_raw else _archive(db, row)
-        taken.append((row["id"], row["created_at"].astimezone(zone).date(), links.get(row["id"]), *archived))
-    columns = [Source.diary_id, Source.day, Source.activity_ids, Source.archive_id, Source.extra]
-    if db.run(bulk.insert(columns, taken, {Source.compaction_id: compaction_id}).on_conflict_do_nothing()) != len(rows):
-        raise Changed("another pass compacted it first")
+        archive_id, extra = (None, {}) if keep_raw else _archive(db, row)
+        source = {
+            Source.diary_id: row["id"],
+            Source.compaction_id: compaction_id,
+            Source.day: row["created_at"].astimezone(zone).date(),
+            Source.activity_ids: links.get(row["id"]),
+            Source.archive_id: archive_id,
+            Source.extra: extra,
+        }
+        if not db.run(_TAKE_ROW, **by_name(source)):
+            raise Changed("another pass compacted it first")
     if not keep_raw:
-        db.run(delete(DiaryEntry).where(DiaryEntry.id.in_(day.source_ids)))
+        db.run(_DELETE_ROWS, ids=day.source_ids)
 
 
 def check_unchanged(db: Db, day: Day, rows: list[WholeRow]) -> None:
@@ -63,7 +73,7 @@ def _add_memory(db: Db, day: Day, rows: list[WholeRow], memory: Memory) -> int:
         StoredMemory.scope: day.chat or None,
         StoredMemory.emotion: next(iter(textwrap.wrap(memory.feeling, EMOTION_CHARS)), "").rstrip(",;:") or None,
     }
-    return db.one(insert(StoredMemory).values(stored).returning(StoredMemory.id))
+    return db.add(StoredMemory, stored)
 
 
 def _add_index_entry(db: Db, day: Day, rows: list[WholeRow], memory: Memory, *, keep_raw: bool) -> int:
@@ -82,7 +92,7 @@ def _add_index_entry(db: Db, day: Day, rows: list[WholeRow], memory: Memory, *, 
         IndexEntry.summary_chars: len(memory.content),
         IndexEntry.created_by: "grillo_compactor",
     }
-    return db.one(insert(IndexEntry).values(entry).returning(IndexEntry.id))
+    return db.add(IndexEntry, entry)
 
 
 def _archive(db: Db, row: WholeRow) -> tuple[int, WholeRow]:
