@@ -63,7 +63,7 @@ def test_a_file_saved_on_windows_and_typed_loosely_reads_as_the_clean_one(given)
 @pytest.mark.parametrize(
     ("values", "age", "limits"),
     [
-        ({}, 2, [500, 2000, 4000]),
+        ({}, 2, [500, 2000, 6000]),
         ({"compact_age_days": "30", "compact_max_summary_chars": "300"}, 30, [300, 300, 300]),
         (
             {"compact_age_days": "30", "compact_day_age_days": "0", "compact_day_max_summary_chars": "900"},

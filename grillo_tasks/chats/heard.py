@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from datetime import datetime
+from functools import lru_cache
+from typing import Any
 
-from sqlalchemy import Float, func, select
+from sqlalchemy import ARRAY, ColumnElement, Float, Select, Text, any_, bindparam, func, select
 
 from grillo_tasks.chats import hours, opt_outs
 from grillo_tasks.chats.history import CLOCK_SKEW, OWN, human
 from grillo_tasks.chats.paths import chat_key
-from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Column, Db
 from grillo_tasks.store.host_tables import HistoryLine
 from grillo_tasks.store.tables import Chat
@@ -76,10 +77,25 @@ def latest(*times: datetime | None) -> datetime | None:
 
 def in_lines(db: Db, paths: Iterable[str], after_id: int = 0) -> dict[str, Heard]:
     """What these paths' lines say, by chat."""
-    person, at, sender, username = human(db), HistoryLine.created_at, HistoryLine.sender_id, opt_outs.our_username(db)
+    summing_up = _summing_up(human(db), opt_outs.our_username(db))
+    rows = db.tuples(summing_up, paths=list(paths), after_id=after_id, until=db.now + CLOCK_SKEW)
+    found: dict[str, Heard] = {}
+    for sender_name, path, *said, stops, times in rows:
+        heard = Heard([path], sender_name, *said)
+        heard.hours = hours.learn(b"", times or ())
+        newest_first = sorted(stops or (), reverse=True)
+        heard.said_stop_at = next((t for t in newest_first if opt_outs.answers_a_message(db, chat_key(path), t)), None)
+        found.setdefault(chat_key(path), Heard()).add(heard)
+    return found
+
+
+@lru_cache(maxsize=8)
+def _summing_up(person: ColumnElement[bool], username: str) -> Select[*tuple[Any, ...]]:
+    """A row for each path: its newest speaker's name, the path, and then the rest in the order of Heard's fields."""
+    at, sender = HistoryLine.created_at, HistoryLine.sender_id
     # A line with a time far ahead would make all the true ones look old.
     hour = func.date_part("epoch", func.date_trunc("hour", at), type_=Float)
-    hours_written = func.array_agg(hour.distinct()).filter(person, at <= db.now + CLOCK_SKEW)
+    hours_written = func.array_agg(hour.distinct()).filter(person, at <= bindparam("until"))
     paths_said = (
         select(
             HistoryLine.interface_path.label("path"),
@@ -94,21 +110,15 @@ def in_lines(db: Db, paths: Iterable[str], after_id: int = 0) -> dict[str, Heard
             func.array_agg(at).filter(opt_outs.whole_line(opt_outs.STOP_WORDS), person),
             hours_written,
         )
-        .where(bulk.among(HistoryLine.interface_path, paths), HistoryLine.id > after_id)
+        .where(HistoryLine.interface_path == any_(bindparam("paths", type_=ARRAY(Text))))
+        .where(HistoryLine.id > bindparam("after_id"))
         .group_by(HistoryLine.interface_path)
         .subquery()
     )
     name = select(HistoryLine.sender_name).where(
         HistoryLine.interface_path == paths_said.c.path, at == paths_said.c.human_at
     )
-    found: dict[str, Heard] = {}
-    for sender_name, path, *said, stops, times in db.tuples(select(name.limit(1).scalar_subquery(), paths_said)):
-        heard = Heard([path], sender_name, *said)
-        heard.hours = hours.learn(b"", times or ())
-        newest_first = sorted(stops or (), reverse=True)
-        heard.said_stop_at = next((t for t in newest_first if opt_outs.answers_a_message(db, chat_key(path), t)), None)
-        found.setdefault(chat_key(path), Heard()).add(heard)
-    return found
+    return select(name.limit(1).scalar_subquery(), paths_said)
 
 
 def in_whole_history(db: Db, chat: str, paths: list[str], row: Chat | None) -> Heard:

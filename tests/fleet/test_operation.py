@@ -107,7 +107,11 @@ def test_no_chat_text_or_secret_shows_in_flower_results_or_logs(fleet, workers, 
         quote = {"error": {"message": f"{call.headers['authorization']} {call.prompt}"}}
         if "(0)" in call.user or ("summary" in call.keys and len(model.calls) % 2):
             return Response(400, quote)
-        return answer(call) if call.keys else f"So you say that {LINE}?"
+        return (
+            answer(call)
+            if call.keys
+            else f"Otters would agree with you, and so do I: {LINE}. They hold hands while they sleep."
+        )
 
     def quoting_telegram(request):
         status = {"1": 400, "2": 500}.get(str(request.json["chat_id"])[-1])

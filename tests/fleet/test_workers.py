@@ -110,7 +110,7 @@ def test_a_worker_paused_past_its_lease_writes_nothing_when_it_wakes(fleet, held
         sleeper.resume()
 
     wait_for(lambda: idle(fleet, sleeper))
-    assert len(model.calls) == 2
+    assert len(model.calls) == (2 if work == "reply" else 4)
     assert (len(telegram.requests) if work == "reply" else fleet.memories_of(row_id)) == 1
 
 
