@@ -174,6 +174,7 @@ class Settings(BaseSettings):
     observer_enabled: bool = True
     observer_interval: Seconds = 3600
     observer_activity_window_days: Annotated[float, Field(gt=0, le=36500)] = 14
+    observer_notes: bool = True
     observer_store_memories: bool = False
     observer_propose_only: bool = False
     observer_self_window: Annotated[int, Field(ge=0, le=10**8)] = 43200

@@ -35,6 +35,7 @@ def base_environment(postgres, valkey, tmp_path_factory):
             "GRILLO_CORTEX_URL": model.url,
             "GRILLO_TIMEZONE": "UTC",
             "GRILLO_OUTREACH_QUIET_HOURS": "off",
+            "GRILLO_OBSERVER_NOTES": "false",
             "GRILLO_OUTREACH_USUAL_HOURS": "false",
             **telegram.environment,
         }

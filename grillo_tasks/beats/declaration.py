@@ -26,6 +26,7 @@ class Beat:
     gist: Callable[[Summary], str]
     """A finished run in a few words."""
     ledgers: Sequence[Ledger[Any]] = ()
+    """The first holds the work that its command and its runs show row by row."""
     messages: Policies = field(default_factory=dict)
     """The types of message that it sends."""
     other_tasks: Mapping[str, Callable[..., int]] = field(default_factory=dict)

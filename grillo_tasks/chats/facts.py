@@ -4,21 +4,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from sqlalchemy import func, select
+from sqlalchemy import ARRAY, Text, any_, bindparam, func, select
 
-from grillo_tasks.chats import barred, groups, heard, records
+from grillo_tasks.chats import barred, groups, heard, plans, records
 from grillo_tasks.chats.heard import Heard
 from grillo_tasks.chats.history import History, Line
 from grillo_tasks.chats.paths import group_of
 from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.ledgers import Draft, Message, OwedReply
+from grillo_tasks.store.notes import Note
 from grillo_tasks.store.tables import Chat
 
 OUTREACH = "observer"
 """The type of the messages that the outreach rules count."""
 NEVER = datetime(1, 1, 2, tzinfo=UTC)
 """The time of what has not happened: earlier than any other."""
+
+_DATED_NOTES = select(Note).where(
+    Note.chat == any_(bindparam("chats", type_=ARRAY(Text))),
+    Note.date.is_not(None),
+    Note.ended_at.is_(None),
+    ~plans.ASKED | (Note.message_id == bindparam("message_id")),
+)
 
 
 @dataclass(slots=True)
@@ -44,6 +52,10 @@ class Facts:
     """When each outreach went out."""
     group_outreach_at: datetime = NEVER
     """The newest outreach to any thread of its group."""
+    dated_notes: list[Note] = field(default_factory=list)
+    """Its waits, and its plans that have had no follow-up. Time may have ended some."""
+    sending: int = 0
+    """At a send, the id of the message."""
     drafting: bool = False
     waiting: bool = False
     """An outreach is in the outbox, or a reply is owed."""
@@ -64,6 +76,7 @@ def of_rows(db: Db, rows: Sequence[Chat]) -> list[Facts]:
     _add_work(db, found, 0)
     if in_groups := {group for chat in found if (group := group_of(chat))}:
         _add_groups(db, found, groups.of_rows(db, in_groups), 0)
+    _add_notes(db, found, 0)
     return list(found.values())
 
 
@@ -78,6 +91,8 @@ def of_history(history: History) -> Facts:
         group = groups.as_it_is_now(db, name)
         group.said.add(said)
         _add_groups(db, {chat: facts}, {name: group}, history.besides_message)
+    _add_notes(db, {chat: facts}, history.besides_message)
+    facts.sending = history.besides_message
     return facts
 
 
@@ -97,6 +112,11 @@ def _facts(chat: str, said: Heard, row: Chat | None, bars: dict[str, str]) -> Fa
         facts.silent_at = row.silent_at or NEVER
         facts.closed_at, facts.closed_reason = row.closed_at or NEVER, row.closed_reason
     return facts
+
+
+def _add_notes(db: Db, found: dict[str, Facts], besides_message: int) -> None:
+    for note in db.rows(_DATED_NOTES, chats=list(found), message_id=besides_message):
+        found[note.chat].dated_notes.append(note)
 
 
 def _add_work(db: Db, found: dict[str, Facts], besides_message: int) -> None:

@@ -4,19 +4,22 @@ The observer's scan, the check before the model call, the check at the send and 
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from grillo_tasks.chats import hours
+from grillo_tasks.chats import hours, plans
 from grillo_tasks.chats.facts import NEVER, Facts
+from grillo_tasks.chats.plans import FollowUp
 from grillo_tasks.chats.routes import why_no_route
 from grillo_tasks.settings import Settings, settings
 from grillo_tasks.store import host
 from grillo_tasks.store.db import Db
-from grillo_tasks.store.statuses import Standing
+from grillo_tasks.store.notes import Note
+from grillo_tasks.store.statuses import NoteKind, Standing
 
 GRACE = timedelta(minutes=30)
 """An outreach that was begun in a chat's usual hours may go so long after them."""
@@ -68,18 +71,23 @@ class Rules:
             return Verdict(Standing.MUTED, reason)
         if facts.muted_until > now:
             return Verdict(Standing.MUTED, "muted by the operator for a time", facts.muted_until)
-        if facts.human_at + self.window <= now:
-            return Verdict(Standing.INACTIVE, "no person has written within the activity window")
+        follow_up, coming = self._follow_up(facts)
+        if facts.human_at + self.window <= now and not follow_up:
+            return Verdict(Standing.INACTIVE, "no person has written within the activity window", coming)
         if (until := self.live_until(facts)) > now:
             return Verdict(Standing.LIVE_CONVERSATION, "the newest line is only minutes old", until)
         if facts.drafting or facts.waiting:
             return Verdict(Standing.BUSY, "a draft is open, or a reply is owed")
+        if facts.dated_notes and (until := self._wait_ends_at(facts)) > now:
+            return Verdict(Standing.ASKED_TO_WAIT, "a person is away, asleep or unable to talk", until)
         if s.outreach_block_on_self_last and facts.own_at > facts.human_at and (held := self._unanswered(facts)):
             return held
         newest = max([facts.group_outreach_at, *facts.outreach]) if facts.crowd else facts.group_outreach_at
         if newest > NEVER and (until := newest + timedelta(hours=s.outreach_group_gap_hours)) > now:
             return Verdict(Standing.GROUP_GAP, "this group had an outreach lately", until)
-        if facts.silent_at >= facts.human_at and (until := facts.silent_at + _SILENCE) > now:
+        if coming and not follow_up and self._would_hold_up(facts, coming):
+            return Verdict(Standing.AWAITING_FOLLOW_UP, "the next message is kept for a plan's follow-up", coming)
+        if not follow_up and facts.silent_at >= facts.human_at and (until := facts.silent_at + _SILENCE) > now:
             return Verdict(Standing.NOTHING_TO_SAY, "the model had nothing to say, and nobody has written since", until)
         return self._night(facts) or self._unusual_hour(facts) or ELIGIBLE
 
@@ -104,7 +112,20 @@ class Rules:
         night = self._next_night(facts) if verdict is ELIGIBLE or verdict.name is Standing.UNUSUAL_HOUR else None
         usual = self._next_usual(facts) if verdict is ELIGIBLE else None
         changes = (verdict.until, facts.human_at + self.window, night and night[0], usual and usual[1])
-        return min((at for at in changes if at and at > self.now), default=None)
+        return min((at for at in (*changes, *self._plan_times(facts)) if at and at > self.now), default=None)
+
+    def plans_due(self, facts: Facts) -> list[Note]:
+        """Those that an outreach would ask about now."""
+        return [each.plan for each in self.follow_ups(facts) if each.due_at <= self.now]
+
+    def follow_ups(self, facts: Facts) -> list[FollowUp]:
+        """Those that are due or still to come, the earliest first."""
+        if not facts.dated_notes:
+            return []
+        # A chat that is no longer read may have moved or cancelled its plans unseen.
+        trusted = [note for note in facts.dated_notes if self.s.observer_notes or note.line_id is None]
+        guessed = self.s.outreach_usual_hours and not facts.timezone
+        return plans.follow_ups(trusted, self._zone(facts), facts.hours if guessed else b"", self.now, facts.sending)
 
     def live_until(self, facts: Facts) -> datetime:
         return max(facts.human_at, facts.own_at) + timedelta(minutes=self.s.outreach_quiet_minutes)
@@ -152,8 +173,37 @@ class Rules:
         binding = facts.timezone or self.binds_every_night or not facts.hours
         return self.s.outreach_quiet_hours if binding else None
 
+    def _zone(self, facts: Facts) -> ZoneInfo:
+        return ZoneInfo(facts.timezone) if facts.timezone else self.zone
+
     def _local(self, facts: Facts) -> datetime:
-        return self.now.astimezone(ZoneInfo(facts.timezone) if facts.timezone else self.zone)
+        return self.now.astimezone(self._zone(facts))
+
+    def _wait_ends_at(self, facts: Facts) -> datetime:
+        waits = (note for note in facts.dated_notes if note.kind is NoteKind.WAIT)
+        return max((plans.wait_ends_at(wait, self._zone(facts)) for wait in waits), default=NEVER)
+
+    def _follow_up(self, facts: Facts) -> tuple[bool, datetime | None]:
+        """Whether one is due, and if not, when the next will be."""
+        first = next((each.due_at for each in self.follow_ups(facts)), None)
+        return (True, None) if first and first <= self.now else (False, first)
+
+    def _plan_times(self, facts: Facts) -> Iterator[datetime]:
+        for each in self.follow_ups(facts):
+            yield from (each.due_at, each.dropped_at, each.due_at - self._hold_after_another(facts))
+
+    def _would_hold_up(self, facts: Facts, follow_up_at: datetime) -> bool:
+        return self.now + self._hold_after_another(facts) >= follow_up_at
+
+    def _hold_after_another(self, facts: Facts) -> timedelta:
+        """How long one more outreach would hold this chat if it went unanswered."""
+        if not self.s.outreach_block_on_self_last:
+            return timedelta()
+        held = self._unanswered(replace(facts, own_at=self.now, outreach=[*facts.outreach, self.now]))
+        if held and not held.until:
+            # A distant plan does not keep back the only message that a chat may get.
+            return plans.FARTHEST if facts.unanswered() else min(self.window, plans.FARTHEST)
+        return min(held.until - self.now, plans.FARTHEST) if held and held.until else timedelta()
 
     def _unanswered(self, facts: Facts) -> Verdict | None:
         s = self.s

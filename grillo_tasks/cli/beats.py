@@ -53,7 +53,7 @@ def _follow(beat: Beat, run_id: int) -> Summary:
                 )
                 draw(max(0, outcomes.total() - moving), outcomes.total())
                 if not moving:
-                    results = [row for ledger in beat.ledgers for row in beats.written(db, ledger, run_id)]
+                    results = [row for ledger in beat.ledgers[:1] for row in beats.written(db, ledger, run_id)]
                     return {"outcomes": outcomes, "sends": sends.statuses, "results": results}
             beats.require_workers(*beats.queues_of(beat))
             time.sleep(5 * beats.POLL)

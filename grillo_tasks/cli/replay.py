@@ -40,6 +40,8 @@ ENDS = {
     Standing.QUIET_HOURS: "the quiet hours ended",
     Standing.LIVE_CONVERSATION: "the conversation ended",
     Standing.GROUP_GAP: "the group's gap ended",
+    Standing.ASKED_TO_WAIT: "the wait that they asked for ended",
+    Standing.AWAITING_FOLLOW_UP: "their plan's day ended",
 }
 LEGEND = f"""\
 {PERSON} a person wrote   {SENT} Grillo would have written   {UNSENT} it tried, and nothing went
@@ -131,7 +133,8 @@ def _events(story: Story, day: date, zone: ZoneInfo) -> list[str]:
 
 
 def _told(choice: Choice) -> str:
-    what = "outreach" if choice.status is Status.SENT else f"{choice.status} ({choice.detail})"
+    kind = "follow-up" if choice.follow_up else "outreach"
+    what = kind if choice.status is Status.SENT else f"{choice.status} ({choice.detail})"
     told = f"{what}, {_span(choice.at - choice.last_human_at)} after their last line"
     if choice.waited_for in ENDS:
         told += f", as {ENDS[choice.waited_for]}"

@@ -36,8 +36,20 @@ def _print_status(state: dict[str, Any]) -> None:
         next_run = clock(beat["next_run_at"]) if beat["next_run_at"] else "paused" if beat["enabled"] else "disabled"
         say(f"{name:<11} last {last}\n{'':<11} next {next_run}")
     say(f"Backlog: {_tally(state['backlog'])}." + f" {state['proposed']} await approval." * bool(state["proposed"]))
+    for kind, label in (("follow_up", "Follow-ups"), ("other", "Other outreach")):
+        if (figures := state["outreach"][kind])["sent"]:
+            say(f"{label} in 30 days: {_responses(figures)}.")
     for problem in state["problems"]:
         say(f"Problem: {problem}.")
+
+
+def _responses(figures: dict[str, Any]) -> str:
+    seconds = figures["median_reply_seconds"]
+    return (
+        f"{figures['sent']:,} sent, {figures['replied']:,} answered within a day ({figures['reply_rate']:.0%})"
+        + ("" if seconds is None else f" after a median of {seconds / 60:,.0f} min")
+        + f", {figures['opt_outs']:,} opted out, {figures['tokens']:,} tokens"
+    )
 
 
 def _tally(counts: dict[str, int]) -> str:

@@ -28,14 +28,9 @@ _ASIDE = regex.compile(r"[*_]*[(\[（【](?=.*\p{L}{2})[^()\[\]（）【】]*[)\
 _LEAVE_ALONE = regex.compile(r"(?i)leave_alone(?!\W{1,4}false)|^\W*leave[ -](?:them |him |her )?alone\W*$")
 
 
-def asks_to_be_left_alone(prose: str) -> bool:
-    """Whether the model wrote the word with which the outreach prompt has it report such a wish."""
-    return bool(_LEAVE_ALONE.search(prose))
-
-
 def is_silence(prose: str) -> bool:
     """Whether the text is only an aside in brackets or words such as "No reply needed", or has a line of NO_REPLY."""
-    if any(map(_SIGNAL.match, prose.splitlines())) or _ASIDE.fullmatch(prose):
+    if any(map(_SIGNAL.match, prose.splitlines())) or _ASIDE.fullmatch(prose) or _LEAVE_ALONE.search(prose):
         return True
     # A reason may follow in brackets. A question, such as "No reply?", is put to the person.
     said = " ".join(regex.findall(r"[\p{L}\p{M}?？]+", fold(regex.split("[(（]", prose)[0][:200])))

@@ -6,7 +6,7 @@ from enum import Enum
 
 from grillo_tasks.cortex.errors import Unusable
 from grillo_tasks.cortex.replies import MAX_CHARS, Flag, Reply, Text, read, storable
-from grillo_tasks.cortex.silence import asks_to_be_left_alone, is_silence
+from grillo_tasks.cortex.silence import is_silence
 from grillo_tasks.cortex.thinking import THINKING, without_thinking
 from grillo_tasks.text.clean.markup import TEMPLATE_TOKEN
 from grillo_tasks.text.sentences import sentences
@@ -17,7 +17,6 @@ class NoMessage(Enum):
     """Why a text gives nothing to send. Each value says so to the operator."""
 
     SILENCE = "the model chose to say nothing"
-    LEAVE_ALONE = "the model read a wish to be left alone"
     UNFIT = "the model wrote nothing fit to send"
     ECHO = "the model only handed the person's words back"
 
@@ -120,8 +119,6 @@ def _fault(text: str, wording: str) -> NoMessage | None:
     if any(" ".join(copied) in bare for copied in instructions if len(copied) >= _COPIED_WORDS):
         return NoMessage.UNFIT
     alone = text.strip("`") if _CODE.fullmatch(text) and "\n" not in text else prose
-    if asks_to_be_left_alone(alone):
-        return NoMessage.LEAVE_ALONE
     if _PLACEHOLDER.fullmatch(text) and not is_silence(text.strip("[]")):
         return NoMessage.UNFIT
     if _ENDS_IN_JSON.search(prose[-2100:]) or text[0] in "{}],":

@@ -13,7 +13,7 @@ from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.chats.verdicts import Rules, Verdict
 from grillo_tasks.operations.listings import Page
 from grillo_tasks.store.db import Db, Values
-from grillo_tasks.store.statuses import Standing
+from grillo_tasks.store.statuses import NoteKind, Standing
 from grillo_tasks.store.tables import Chat
 
 SHOWN_LINES = 8
@@ -94,6 +94,9 @@ def _cause_times(chat: Facts, verdict: Verdict) -> list[datetime]:
         Standing.LIVE_CONVERSATION: [max(chat.human_at, chat.own_at)],
         Standing.UNANSWERED_LIMIT: chat.unanswered(),
         Standing.AWAITING_REPLY: [chat.own_at],
+        Standing.ASKED_TO_WAIT: [
+            note.said_at for note in chat.dated_notes if note.kind is NoteKind.WAIT and note.line_id
+        ],
         Standing.GROUP_GAP: [max(chat.outreach, default=NEVER)],
         Standing.NOTHING_TO_SAY: [chat.human_at],
     }.get(verdict.name, [])

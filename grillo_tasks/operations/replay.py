@@ -48,6 +48,7 @@ class Choice:
     next_human_at: datetime | None
     waited_for: Standing | None
     """The verdict that held the chat until this run."""
+    follow_up: bool
 
 
 @dataclass
@@ -145,7 +146,9 @@ class Replay:
             assert last_human_at, "only an active chat is chosen"
             held = story.verdicts[-1].verdict if story.verdicts else None
             end, text = message or draft, message.text if message and self.write else None
-            story.choices.append(Choice(now, end.status, end.detail, text, last_human_at, next_human_at, held))
+            story.choices.append(
+                Choice(now, end.status, end.detail, text, last_human_at, next_human_at, held, draft.follow_up)
+            )
 
 
 def _send_unwritten(db: Db) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, func, select
 
 from grillo_tasks.beats import schedule
 from grillo_tasks.beats.declaration import Beat
+from grillo_tasks.beats.observer import responses
 from grillo_tasks.beats.registry import BEATS, LEDGERS
 from grillo_tasks.cortex import models
 from grillo_tasks.jobs import faults, holds, locks, queues
@@ -45,7 +46,7 @@ class Broker(NamedTuple):
 def status() -> dict[str, Any]:
     broker = ask_the_broker()
     with transaction() as db:
-        return read(db, broker)
+        return read(db, broker) | {"outreach": responses.figures(db)}
 
 
 def ask_the_broker() -> Broker:

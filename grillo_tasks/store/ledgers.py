@@ -109,10 +109,26 @@ class Draft(Owed):
     __tablename__ = "drafts"
 
     reactive: Mapped[bool]
+    follow_up: Mapped[bool] = mapped_column(server_default="false")
+    """Whether it asks about a plan."""
+
+    # What came of its message within a day. `beats/observer/responses.py` fills these in once they are final.
+    reply_seconds: Mapped[int | None]
+    opted_out: Mapped[bool | None]
 
     @classmethod
     def more_indexes(cls) -> list[Index]:
         return [index_where("drafts_one_open", "settled_at IS NULL", "chat", unique=True)]
+
+
+class Reading(Owed):
+    """A chat whose new lines are yet to be read for notes."""
+
+    __tablename__ = "readings"
+
+    @classmethod
+    def more_indexes(cls) -> list[Index]:
+        return [index_where("readings_one_open", "settled_at IS NULL", "chat", unique=True)]
 
 
 class OwedReply(Owed):

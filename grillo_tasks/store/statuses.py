@@ -14,6 +14,8 @@ class Status(StrEnum):
     DRAFTED = auto()
     LEAVE_ALONE = auto()
     SILENT = auto()
+    # Readings
+    READ = auto()
     # Owed replies
     RECOVERED = auto()
     SUPERSEDED = auto()
@@ -51,6 +53,8 @@ class Standing(StrEnum):
     UNANSWERED_LIMIT = auto()
     AWAITING_REPLY = auto()
     GROUP_GAP = auto()
+    ASKED_TO_WAIT = auto()
+    AWAITING_FOLLOW_UP = auto()
     NOTHING_TO_SAY = auto()
     QUIET_HOURS = auto()
     UNUSUAL_HOUR = auto()

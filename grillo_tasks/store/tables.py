@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from sqlalchemy import (
+    Boolean,
     ColumnElement,
     Computed,
     ForeignKey,
@@ -14,6 +15,7 @@ from sqlalchemy import (
     UniqueConstraint,
     exists,
     func,
+    literal_column,
     select,
 )
 from sqlalchemy.dialects.postgresql import JSONB
@@ -23,6 +25,8 @@ from grillo_tasks.store.declared import OwnRow
 from grillo_tasks.store.host_tables import HistoryLine
 from grillo_tasks.store.ledgers import index_where
 from grillo_tasks.store.statuses import Ending, Standing
+
+_UNREAD = "(read_until IS NULL OR human_at > read_until OR unread_ids <> '{}')"
 
 
 class StateEntry(OwnRow):
@@ -42,6 +46,7 @@ class Chat(OwnRow):
     __tablename__ = "chats"
     __table_args__ = (
         index_where("chats_to_review", "review_at IS NOT NULL", "review_at"),
+        index_where("chats_to_read", _UNREAD, "human_at"),
         index_where("chats_to_fold", "unfolded_at IS NOT NULL", "unfolded_at"),
         index_where("chats_of_a_group", "whole_group IS NOT NULL", "whole_group"),
     )
@@ -108,6 +113,10 @@ class Chat(OwnRow):
     folded_until: Mapped[datetime | None]
     unfolded_at: Mapped[datetime | None]
     """Every line that is older than this is in the diary. With none, all are."""
+
+    @classmethod
+    def has_unread_lines(cls) -> ColumnElement[bool]:
+        return literal_column(_UNREAD, Boolean)
 
 
 class Vector(OwnRow):

@@ -6,7 +6,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from grillo_tasks.web import api, lines, monitoring, pages, recall
+from grillo_tasks.web import api, lines, monitoring, notes, pages, recall
 from grillo_tasks.web.bodies import explained
 from grillo_tasks.web.guard import Guard, refusal
 
@@ -17,7 +17,7 @@ def create_app() -> FastAPI:
         title="Grillo", version=version("grillo-tasks"), docs_url=None, redoc_url=None, redirect_slashes=False
     )
     app.add_middleware(Guard)
-    for router in lines.router, recall.router, api.router, monitoring.router, *pages.ROUTERS:
+    for router in lines.router, recall.router, api.router, notes.router, monitoring.router, *pages.ROUTERS:
         app.include_router(router)
 
     @app.exception_handler(HTTPException)

@@ -70,6 +70,15 @@ def _present(state: dict[str, Any]) -> Iterator[Metric]:
         ("workers", "Workers that serve the queue", "queue", state["queues"] or {}, "workers"),
     ):
         yield _family(name, text, label, {which: row[key] for which, row in rows.items()})
+    for name, text, key in (
+        ("outreach_sent", "Outreach sent in the last 30 days", "sent"),
+        ("outreach_replied", "Of those, answered within a day", "replied"),
+        ("outreach_reply_seconds", "The median time to such an answer", "median_reply_seconds"),
+        ("outreach_opt_outs", "Of those sent, followed by an opt-out within a day", "opt_outs"),
+        ("outreach_tokens", "Spent on outreach in the last 30 days", "tokens"),
+    ):
+        known = {kind: row[key] for kind, row in state["outreach"].items() if row[key] is not None}
+        yield _family(name, text, "kind", known)
     yield _family("backlog", "Work that is owed", "ledger", state["backlog"])
     yield GaugeMetricFamily("grillo_proposals", "Messages that wait for approval", state["proposed"])
     yield GaugeMetricFamily("grillo_paused", "1 while scheduled runs are held", state["paused"])

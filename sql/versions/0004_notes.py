@@ -1,4 +1,4 @@
-"""Notes, and how far the observer has read each chat."""
+"""Notes, how far the observer has read each chat, and what came of each outreach."""
 
 from alembic import op
 
@@ -31,6 +31,20 @@ ALTER TABLE grillo.chats
     ADD read_until timestamptz,
     ADD read_failures integer NOT NULL DEFAULT 0,
     ADD unread_ids bigint[] NOT NULL DEFAULT '{}';
+CREATE INDEX chats_to_read ON grillo.chats (human_at)
+    WHERE read_until IS NULL OR human_at > read_until OR unread_ids <> '{}';
+
+CREATE TABLE grillo.readings (LIKE grillo.drafts INCLUDING DEFAULTS INCLUDING IDENTITY, PRIMARY KEY (id));
+ALTER TABLE grillo.readings DROP reactive;
+CREATE INDEX readings_due ON grillo.readings (due_at, id) WHERE settled_at IS NULL;
+CREATE INDEX readings_leased ON grillo.readings (lease_until) WHERE lease_until IS NOT NULL;
+CREATE INDEX readings_settled ON grillo.readings (settled_at) WHERE settled_at IS NOT NULL;
+CREATE INDEX readings_run ON grillo.readings (run_id) WHERE run_id IS NOT NULL;
+CREATE INDEX readings_chat ON grillo.readings (chat, id);
+CREATE UNIQUE INDEX readings_one_open ON grillo.readings (chat) WHERE settled_at IS NULL;
+
+ALTER TABLE grillo.drafts
+    ADD follow_up boolean NOT NULL DEFAULT false, ADD reply_seconds bigint, ADD opted_out boolean;
 """
 
 

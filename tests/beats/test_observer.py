@@ -311,12 +311,8 @@ def test_stop_holds_until_start_however_long_ago_it_was(grillo, stop):
     assert grillo.run("observe")["verdicts"] == {"eligible": 1}
 
 
-@pytest.mark.parametrize(
-    "reply", ["leave_alone", "Leave alone.", {"leave_alone": True}, {"message": "Bye!", "leave_alone": True}]
-)
-def test_a_wish_to_be_left_alone_holds_until_they_write_again(grillo, reply):
+def test_with_notes_off_a_plain_wish_to_be_left_alone_holds_until_they_write_again(grillo):
     grillo.line(DM, "Please do not write to me.", hours=3)
-    grillo.model.script = lambda call: reply
     grillo.run("observe")
     assert grillo.run("observe")["verdicts"] == {"muted": 1}
     assert (grillo.statuses("drafts"), grillo.telegram.messages) == (["leave_alone"], [])
@@ -324,7 +320,7 @@ def test_a_wish_to_be_left_alone_holds_until_they_write_again(grillo, reply):
     assert grillo.verdict(DM) == "eligible"
 
 
-@pytest.mark.parametrize("reply", ["No message needed.", "NO_REPLY", "[PASS]", "(stays silent)"])
+@pytest.mark.parametrize("reply", ["No message needed.", "NO_REPLY", "[PASS]", "(stays silent)", "Leave alone."])
 def test_a_model_that_chooses_silence_is_not_asked_again_for_a_day_or_until_someone_writes(grillo, reply):
     grillo.line(DM, hours=3)
     grillo.model.script = lambda call: reply

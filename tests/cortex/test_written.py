@@ -107,8 +107,8 @@ def test_a_choice_to_say_nothing_is_no_message(text):
 
 
 @pytest.mark.parametrize("text", ["leave_alone", "Leave alone.", "[LEAVE_ALONE]", "`leave_alone`", "OK. leave_alone"])
-def test_a_wish_to_be_left_alone_is_told_from_silence(text):
-    assert say(text) is NoMessage.LEAVE_ALONE
+def test_a_remark_that_they_should_be_left_alone_is_no_message(text):
+    assert say(text) is NoMessage.SILENCE
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def test_it_is_refused_until_it_is_migrated_and_the_hosts_rows_then_stay_as_they
     assert "run `grillo migrate`" in released.command("status").err
     assert released.command("migrate").code == 0
     assert [released.sql(f"SELECT * FROM {table} ORDER BY id") for table in HOST_TABLES] == before
-    assert released.json("status")["backlog"] == {"replies": 1, "drafts": 1, "days": 2, "outbox": 3}
+    assert released.json("status")["backlog"] == {"replies": 1, "drafts": 1, "readings": 0, "days": 2, "outbox": 3}
 
 
 def test_mutes_and_opt_outs_hold(upgraded):

@@ -1,6 +1,7 @@
 """Have a model write to a chat that has gone quiet."""
 
 import re
+from collections.abc import Sequence
 
 from grillo_tasks.beats.scene import Scene
 from grillo_tasks.cortex import prompts
@@ -18,15 +19,23 @@ _BLANK = re.compile(r"\[(?:insert [^\]]{1,60}|(?:[a-z']{1,12} )?(?:name|topic))\
 """As in "Hi [Name]". An owed reply may hold one, in a letter that the person asked for."""
 
 
-def outreach(scene: Scene, write: Write, window: int, *, reactive: bool, repeated: str = "") -> str | NoMessage:
-    """`reactive`: a person wrote lately, and has had no answer. `repeated`: a line that the last draft said again."""
+def outreach(
+    scene: Scene, write: Write, window: int, *, reactive: bool, plans: Sequence[str] = (), repeated: str = ""
+) -> str | NoMessage:
+    """`reactive`: a person wrote lately, and has had no answer. `repeated`: a line that the last draft said again.
+
+    With `plans`, the message is their follow-up.
+    """
     theirs = [line for line in scene.lines if not line.own]
     person = "the group" if scene.is_group or not theirs else plain_name(theirs[-1].speaker)
-    cue = prompts.render("outreach_cue", person=person, reactive=reactive, pause=scene.since(scene.lines[-1]))
-    system = prompts.render("outreach", context=scene.context(person, window), repeated=repeated)
+    prompt = "follow_up" if plans else "outreach"
+    cue = prompts.render(
+        f"{prompt}_cue", person=person, reactive=reactive, plans=plans, pause=scene.since(scene.lines[-1])
+    )
+    system = prompts.render(prompt, plans=plans, context=scene.context(person, window), repeated=repeated)
     turns = [*map(scene.turn, scene.lines), Turn(False, cue)]
     text = write(system, turns, max_tokens=min(MAX_CHARS, window // 4), temperature=0.7)
-    message = scene.message_in(text, "outreach", "outreach_cue")
+    message = scene.message_in(text, prompt, f"{prompt}_cue")
     if isinstance(message, NoMessage):
         return message
     if len(message) > MAX_CHARS:

@@ -8,7 +8,8 @@ from sqlalchemy import func, select, update
 
 from grillo_tasks.beats import runs
 from grillo_tasks.beats.declaration import Call
-from grillo_tasks.beats.observer import passive
+from grillo_tasks.beats.observer import follow_ups, passive
+from grillo_tasks.beats.observer.readings import owe_readings
 from grillo_tasks.chats import facts, groups, records
 from grillo_tasks.chats.facts import NEVER
 from grillo_tasks.chats.review import review
@@ -46,13 +47,16 @@ def observe(call: Call) -> int:
         rules, last_run = Rules.current(db), state.get_time(db, Key.OBSERVER_LAST_RUN_TS)
         verdicts, active, newest_line = _census(db, db.now - rules.window)
         forbidden = settings().forbids("send_message")
-        turns = _turns(db, active, verdicts)
-        chosen = [] if forbidden else list(groups.one_from_each(_choose(db, turns.now)))
+        following = [] if forbidden else follow_ups.due(db, rules)
+        turns = _turns(db, active, verdicts, len(following))
+        chosen = [] if forbidden else list(groups.one_from_each([*following, *_choose(db, turns.now, following)]))
         listed = _listed(db, rules, chosen)
         # A line that is newer than the last run, but older than an interval, is no news after an outage.
         fresh_after = max(last_run or NEVER, db.now - timedelta(seconds=settings().observer_interval))
+        expires_at, readings = db.now + timedelta(seconds=max(settings().observer_interval, 3600)), 0
         if not call.dry_run:
-            _owe_drafts(db, run_id, chosen, fresh_after)
+            _owe_drafts(db, run_id, chosen, set(following), fresh_after, expires_at)
+            readings = 0 if forbidden else owe_readings(db, rules, run_id, active, expires_at)
             state.put(db, Key.OBSERVER_SAVED_TURNS, turns.saved)
             state.put_time(db, Key.OBSERVER_LAST_RUN_TS, last_run := db.now)
         summary = {
@@ -62,6 +66,8 @@ def observe(call: Call) -> int:
             "active": active,
             "verdicts": verdicts,
             "drafts": len(chosen),
+            "follow_ups": len(set(following).intersection(chosen)),
+            "readings": readings,
             "memories": memories,
             "note": None if chosen else forbidden or ("every chat is held" if active else "no chat is active"),
             "chats": listed,
@@ -83,12 +89,12 @@ def _census(db: Db, since: datetime) -> tuple[dict[str, int], int, datetime]:
     )
 
 
-def _turns(db: Db, active: int, verdicts: dict[str, int]) -> _Turns:
-    """How many chats this run may write to.
+def _turns(db: Db, active: int, verdicts: dict[str, int], following: int) -> _Turns:
+    """How many chats this run may write to, beside those that get a follow-up.
 
     Many people share the same few hours. So the turns that go unused while chats wait for theirs are saved for them.
     """
-    s, eligible = settings(), verdicts.get(Standing.ELIGIBLE, 0)
+    s, eligible = settings(), max(verdicts.get(Standing.ELIGIBLE, 0) - following, 0)
     if s.outreach_max_per_run is not None:
         return _Turns(s.outreach_max_per_run or eligible, 0)
     share = 1 + active // 50
@@ -98,23 +104,24 @@ def _turns(db: Db, active: int, verdicts: dict[str, int]) -> _Turns:
     return _Turns(spent, min(held - spent, waiting, share * 86400 // s.observer_interval))
 
 
-def _choose(db: Db, count: int) -> Sequence[str]:
+def _choose(db: Db, count: int, besides: Sequence[str]) -> Sequence[str]:
     """Those that were tried least recently go first, so that each gets its turn even if another always fails.
 
     Among equals, first come those that the next run would find held.
     """
     last_chance = Chat.review_at <= db.now + timedelta(seconds=settings().observer_interval)
-    eligible = select(Chat.chat).where(Chat.verdict == Standing.ELIGIBLE)
+    eligible = select(Chat.chat).where(Chat.verdict == Standing.ELIGIBLE, ~bulk.among(Chat.chat, besides))
     in_turn = eligible.order_by(Chat.tried_at.nulls_first(), last_chance.desc(), Chat.human_at.desc())
     return db.column(in_turn.limit(count))
 
 
-def _owe_drafts(db: Db, run_id: int, chosen: Sequence[str], fresh_after: datetime) -> None:
+def _owe_drafts(
+    db: Db, run_id: int, chosen: Sequence[str], following: set[str], fresh_after: datetime, expires_at: datetime
+) -> None:
     rows = records.lock_all(db, chosen)
-    drafts = [(chat, (rows[chat].human_at or NEVER) > fresh_after) for chat in chosen]
-    expires_at = db.now + timedelta(seconds=max(settings().observer_interval, 3600))
+    drafts = [(chat, (rows[chat].human_at or NEVER) > fresh_after, chat in following) for chat in chosen]
     shared = {Draft.run_id: run_id, Draft.created_at: db.now, Draft.due_at: db.now, Draft.expires_at: expires_at}
-    db.run(bulk.insert([Draft.chat, Draft.reactive], drafts, shared).on_conflict_do_nothing())
+    db.run(bulk.insert([Draft.chat, Draft.reactive, Draft.follow_up], drafts, shared).on_conflict_do_nothing())
     tried = {Chat.tried_at: db.now, Chat.verdict: Standing.BUSY, Chat.review_at: db.now}
     db.run(update(Chat).where(bulk.among(Chat.chat, chosen)).values(tried))
 

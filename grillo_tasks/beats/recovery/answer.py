@@ -38,7 +38,7 @@ def _try(scene: Scene, asked: Line, write: Write, window: int, *, again: bool) -
     text = write(system, turns, max_tokens=min(MAX_TOKENS, window // 4), temperature=0.7 if again else 0.3)
     reply = scene.message_in(text, "recovery", "recovery_cue")
     if isinstance(reply, NoMessage):
-        return NoMessage.SILENCE if reply is NoMessage.LEAVE_ALONE else reply
+        return reply
     unanswered = [*takewhile(lambda line: not line.own, reversed(earlier))][::-1] + open_lines
     theirs = [line.text for line in unanswered if line.speaker == asked.speaker]
     return NoMessage.ECHO if hands_back(reply, theirs) else reply

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import bindparam, delete, func, insert, select, update
+from sqlalchemy import bindparam, delete, insert, select, update
 
 from grillo_tasks.chats import plans, records
+from grillo_tasks.jobs import owed
 from grillo_tasks.store import host
 from grillo_tasks.store.db import Db, Values
+from grillo_tasks.store.ledgers import Message
 from grillo_tasks.store.notes import Note
-from grillo_tasks.store.statuses import NoteKind
+from grillo_tasks.store.statuses import NoteKind, Status
 from grillo_tasks.store.tables import Chat
 
 MAX_CHARS = 200
@@ -27,7 +29,7 @@ def zone_of(db: Db, row: Chat) -> ZoneInfo:
 
 def current(db: Db, chat: str) -> list[Note]:
     """The notes that hold now: plans by their date, then waits, then facts with the newest first."""
-    standing = db.rows(_STANDING.params(chat=chat))
+    standing = db.rows(_STANDING, chat=chat)
     if not standing or not (row := records.find(db, chat)):
         return []
     zone = zone_of(db, row)
@@ -59,9 +61,9 @@ def correct(db: Db, note: Note, values: Values) -> Note:
     moved = values.get(Note.date, note.date) != note.date
     afresh: Values = {Note.message_id: None, Note.tries: 0} if moved else {}
     (changed,) = db.rows(update(Note).where(Note.id == note.id).values({**values, **afresh}).returning(Note))
-    if changed.kind is not note.kind:
+    if moved or changed.kind is not note.kind:
         _lose_effect(db, note)
-    _take_effect(db, changed)
+        _take_effect(db, changed)
     return changed
 
 
@@ -82,8 +84,7 @@ def line_edited(db: Db, chat: str, line_id: int) -> None:
     # A plan that was asked about stays, without its words, so that mending a typo brings no second follow-up.
     db.run(update(Note).where(resting, plans.ASKED).values({Note.text: "", Note.quote: None, Note.ended_at: db.now}))
     _undo(db, db.rows(select(Note).where(resting, ~plans.ASKED).order_by(Note.id.desc())))
-    edited = func.array_append(func.array_remove(Chat.unread_ids, line_id), line_id)
-    db.run(update(Chat).where(Chat.chat == chat).values({Chat.unread_ids: edited, Chat.review_at: db.now}))
+    records.change(db, chat, {Chat.unread_ids: sorted({*records.lock(db, chat).unread_ids, line_id})})
 
 
 def tidy(db: Db, chat: str) -> None:
@@ -126,11 +127,12 @@ def _undo(db: Db, notes: Sequence[Note]) -> None:
 
 
 def _take_effect(db: Db, note: Note) -> None:
-    wish = {Chat.left_alone_at: func.greatest(Chat.left_alone_at, note.said_at)}
-    changes = {Chat.review_at: db.now, **(wish if note.kind is NoteKind.LEAVE_ALONE else {})}
-    db.run(update(Chat).where(Chat.chat == note.chat).values(changes))
+    records.change(db, note.chat, {Chat.left_alone_at: note.said_at} if note.kind is NoteKind.LEAVE_ALONE else {})
 
 
 def _lose_effect(db: Db, note: Note) -> None:
     lifted = note.kind is NoteKind.LEAVE_ALONE and note.ended_at is None
     records.change(db, note.chat, {Chat.left_alone_at: None} if lifted else {})
+    if note.message_id:
+        unsent = (Message.id == note.message_id) & Message.said_at.is_(None)
+        owed.settle_all(db, Message, unsent, Status.STALE, "its plan was moved or has ended")

@@ -35,7 +35,7 @@ def one_run(request: Request, id: Id, after: Id = 0) -> Response:
             names = people.names(db, (day["chat"] for day in days.items))
             refresh = None if found.finished_at else BUSY
             return page(request, "pass", db, run=run, wait=wait, days=days, names=names, refresh=refresh)
-        written = [row for ledger in BEATS[found.beat].ledgers for row in beats.written(db, ledger, id)]
+        written = [row for ledger in BEATS[found.beat].ledgers[:1] for row in beats.written(db, ledger, id)]
         under_way = any(row["status"] in (Status.PENDING, Status.SENDING) for row in written)
         return page(
             request,
