@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
+import psutil
 from filelock import FileLock
 from rich.console import Console
 from rich.markup import escape
@@ -104,7 +105,9 @@ class Ollama(Server):
             raise GrilloError(f"--local-model: cannot download {model} from Hugging Face: {cause}") from None
         if not any(folder.glob("*.safetensors")):
             raise GrilloError(f"--local-model: {model} has no safetensors weights; for GGUF, use hf.co/{model}")
-        (folder / "Modelfile").write_text("FROM .\n")
+        # Its threads wait for each other at every step, so one that shares a core with a worker slows them all.
+        threads = max((psutil.cpu_count(logical=False) or 1) - 1, 1)
+        (folder / "Modelfile").write_text(f"FROM .\nPARAMETER num_thread {threads}\n")
         print(f"Converting {model} to 8 bits for Ollama", file=sys.stderr, flush=True)
         before = set(self._blobs())
         done = subprocess.run(
