@@ -120,7 +120,7 @@ class Rules:
 
     def follow_ups(self, facts: Facts) -> list[FollowUp]:
         """Those that are due or still to come, the earliest first."""
-        if not facts.dated_notes:
+        if not facts.dated_notes or facts.human_at == NEVER:
             return []
         # A chat that is no longer read may have moved or cancelled its plans unseen.
         trusted = [note for note in facts.dated_notes if self.s.observer_notes or note.line_id is None]

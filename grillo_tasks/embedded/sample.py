@@ -1,10 +1,12 @@
 """The sample: fictional chats that show each verdict, a week of diary, and one failed turn.
 
-In sample.json a line is [minutes ago, speaker, text], where the speaker `outreach` is the observer.
+In sample.json a line is [minutes ago, speaker, text], where the speaker `outreach` is the observer. A note is
+[the place of its line, kind, text, days from today].
 """
 
 import json
-from datetime import datetime, time, timedelta
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -13,16 +15,20 @@ from sqlalchemy import delete, insert
 
 from grillo_tasks.beats import schedule
 from grillo_tasks.beats.compaction import passes
+from grillo_tasks.chats import records
 from grillo_tasks.chats.facts import OUTREACH
 from grillo_tasks.chats.forget import forget
+from grillo_tasks.chats.history import History
 from grillo_tasks.delivery import outbox
 from grillo_tasks.memory import search as memories
+from grillo_tasks.memory.notes import book
 from grillo_tasks.operations import chats, intake
 from grillo_tasks.operations.inputs import NewDiary, NewLine
 from grillo_tasks.settings import settings
 from grillo_tasks.store.db import Db, transaction
 from grillo_tasks.store.host_tables import Failure
 from grillo_tasks.store.ledgers import Draft, Message
+from grillo_tasks.store.notes import Note
 from grillo_tasks.store.statuses import Status
 from grillo_tasks.store.tables import Chat
 
@@ -77,7 +83,19 @@ def _add_chat(db: Db, chat: str, story: dict[str, Any]) -> None:
                 {Draft.chat: chat, Draft.reactive: False, Draft.due_at: db.now + timedelta(minutes=30)}
             )
         )
-    chats.change(db, chat, {Chat.timezone: _zone(db.now, night=story.get("night", False))})
+    zone = _zone(db.now, night=story.get("night", False))
+    chats.change(db, chat, {Chat.timezone: zone})
+    _add_notes(History(db, chat), story.get("notes", ()), db.now.astimezone(ZoneInfo(zone)).date())
+
+
+def _add_notes(history: History, notes: Sequence[tuple[int, str, str, int]], today: date) -> None:
+    """The chat then counts as read. The sample's model is too small to find these notes, and slow to try."""
+    db, lines = history.db, history.recent(100)
+    for place, kind, text, days in notes:
+        line = lines[place]
+        source = {Note.line_id: line.id, Note.quote: line.text, Note.speaker: line.speaker, Note.said_at: line.at}
+        book.add(db, history.chat, {Note.kind: kind, Note.text: text, Note.date: today + timedelta(days), **source})
+    records.change(db, history.chat, {Chat.read_id: history.newest_id(), Chat.read_until: lines[-1].at})
 
 
 def _zone(now: datetime, *, night: bool) -> str:

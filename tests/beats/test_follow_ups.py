@@ -4,6 +4,7 @@ from datetime import datetime
 
 import pytest
 
+from grillo_tasks.embedded import sample
 from grillo_tasks.jobs.prune import prune
 from grillo_tasks.store import clock
 from tests.support.notes import DM, EXAM, EXAM_LINE, MONDAY, note
@@ -206,3 +207,16 @@ def test_status_counts_replies_opt_outs_and_tokens_for_each_kind_of_outreach(gri
     grillo.run("housekeep")
     grillo.sql("DELETE FROM chat_history_cache")
     assert grillo.json("status")["outreach"] == figures
+
+
+def test_the_sample_shows_a_follow_up_and_each_hold_that_a_note_brings(grillo, reader):
+    grillo.set(outreach_usual_hours=True, outreach_quiet_hours="22:00-08:00")
+    sample.prepare()
+    run = grillo.json("observe")
+    verdicts = {chat["chat"]: chat["verdict"] for chat in run["chats"]}
+    assert [verdicts[f"local/{name}"] for name in ("hiking", "driving")] == ["asked_to_wait", "awaiting_follow_up"]
+    assert [(row["chat"], row["status"]) for row in run["results"]] == [
+        ("local/interview", "sent"),
+        ("local/garden", "sent"),
+    ]
+    assert (len(reader.follow_ups()), reader.readings) == (1, [])

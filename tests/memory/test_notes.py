@@ -60,7 +60,21 @@ def test_a_note_with_no_words_a_secret_or_an_order_is_dropped(text):
     ],
 )
 def test_a_plan_needs_a_possible_date_counted_from_its_line(line, day, expected):
-    assert found(line, "plan", day) == [expected]
+    assert found(line, "plan", day, text=line) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("line", "text", "kept"),
+    [
+        ("The bus was slow", "Ada is getting married.", False),
+        ("I ran 5 km", "Ada has an eye operation.", False),
+        ("My eye operation is soon", "Ada has an eye operation.", True),
+        ("Friday is the big day", "Ada is getting married.", True),
+        ("We marry at Easter", "Ada will marry Tom.", True),
+    ],
+)
+def test_a_plan_that_its_line_does_not_speak_of_is_dropped(line, text, kept):
+    assert bool(found(line, "plan", "2035-01-12", text=text)) is kept
 
 
 @pytest.mark.parametrize(

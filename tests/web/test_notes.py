@@ -42,6 +42,11 @@ def test_a_posted_plan_is_followed_up_after_its_corrected_date(grillo, reader, a
     assert all(f'grillo_outreach_sent{{kind="{kind}"}} 1.0' in metrics for kind in ("follow_up", "other"))
 
 
+def test_a_plan_for_a_chat_in_which_nobody_has_written_brings_no_message(grillo, reader, api):
+    post(api, kind="plan", date=FRIDAY)
+    assert (reader.run_at(13, 9)["drafts"], grillo.verdict(DM)) == (0, "inactive")
+
+
 def test_a_proposed_follow_up_goes_with_its_plan(grillo, reader, api):
     grillo.set(observer_propose_only=True)
     reader.says(EXAM_LINE)

@@ -35,7 +35,8 @@ READINGS = Ledger(
 
 
 def _gist(run: Summary) -> str:
-    return f"{run['drafts']:,} of {some(run['active'], 'active chat')} chosen"
+    chosen = f"{run['drafts']:,} of {some(run['active'], 'active chat')} chosen"
+    return f"{chosen}, {run['follow_ups']:,} for a follow-up" if run.get("follow_ups") else chosen
 
 
 BEAT = Beat(

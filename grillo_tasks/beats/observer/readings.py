@@ -21,13 +21,13 @@ MOST_A_DAY = 4
 """Of one chat."""
 
 _NOT_READ = (Standing.UNROUTABLE, Standing.MUTED, Standing.LIVE_CONVERSATION)
+_STILL_OPEN = select(func.count()).where(Reading.settled_at.is_(None))
 
 
 def owe_readings(db: Db, rules: Rules, run_id: int, active: int, expires_at: datetime) -> int:
     """Gives how many. A run takes only a share of the chats, so that an import or an upgrade brings no burst."""
-    if not rules.s.observer_notes:
+    if not rules.s.observer_notes or (room := 5 + active // 25 - db.one(_STILL_OPEN)) <= 0:
         return 0
-    still_open = db.one(select(func.count()).where(Reading.settled_at.is_(None)))
     ended = (
         select(Chat.chat)
         .where(Chat.has_unread_lines(), Chat.human_at > db.now - rules.window)
@@ -38,7 +38,7 @@ def owe_readings(db: Db, rules: Rules, run_id: int, active: int, expires_at: dat
     )
     today = select(func.count()).where(Reading.chat == ended.c.chat, Reading.created_at > db.now - timedelta(days=1))
     fit = select(ended.c.chat).where(today.scalar_subquery() < MOST_A_DAY)
-    chats = db.tuples(fit.limit(max(0, 5 + active // 25 - still_open)))
+    chats = db.tuples(fit.limit(room))
     shared: Values = {
         Reading.run_id: run_id,
         Reading.created_at: db.now,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from grillo_tasks.chats import plans
+from grillo_tasks.cortex import prompts
 from grillo_tasks.memory.notes import signs
 from grillo_tasks.memory.notes.book import MAX_CHARS
 from grillo_tasks.memory.notes.reading import Claim
@@ -14,13 +15,14 @@ from grillo_tasks.memory.notes.unread import Said
 from grillo_tasks.store.statuses import NoteKind
 from grillo_tasks.text.clean import REMOVED, clean
 from grillo_tasks.text.negation import NEGATION
-from grillo_tasks.text.words import fold, words_or_characters
+from grillo_tasks.text.words import fold, is_unspaced, stem, words_or_characters
 
 # The longest wait that a line can bear out: one that names a time, one such as "I cannot talk", and a mere goodbye.
 # Any other line bears out only the shortest.
 NAMED_WAIT, REFUSING_WAIT, GOODBYE_WAIT = timedelta(days=60), timedelta(days=7), timedelta(days=2)
 
-_SHORTEST_QUOTE = 4
+_SHORTEST_QUOTE = _SHORTEST_WORD = 4
+_EXAMPLE = re.compile(r'"text": "([^"]+)"')
 _LABEL = re.compile(r"^[^:：]{1,64}[:：] *")
 
 
@@ -58,7 +60,9 @@ def _checked(claim: Claim, lines: Sequence[Said], bot_name: str, group: bool) ->
     # A model may copy the speaker's name with the line.
     quotes = (claim.quote, _LABEL.sub("", claim.quote))
     quote, said = next(((quote, said) for quote in quotes if (said := _source(quote, lines))), ("", None))
-    if said is None or not bare(text) or REMOVED in text:
+    if said is None or not bare(text) or REMOVED in text or _copies_the_example(text, said):
+        return
+    if claim.kind is NoteKind.PLAN and not (claim.replaces or _bears_out_a_plan(said, text)):
         return
     kind, day = claim.kind, None
     if kind is NoteKind.LEAVE_ALONE and not said.closing:
@@ -80,6 +84,27 @@ def _source(quote: str, lines: Sequence[Said]) -> Said | None:
         if wanted == line or (len(wanted) >= _SHORTEST_QUOTE and f" {wanted} " in f" {line} "):
             return said
     return None
+
+
+def _copies_the_example(text: str, said: Said) -> bool:
+    """A small model may give the prompt's own note, under a real name and a real quote."""
+    examples = (bare(example).partition(" ")[2] for example in _EXAMPLE.findall(prompts.wording("notes")))
+    return any(example and example in bare(text) and not _share_a_word(example, said) for example in examples)
+
+
+def _bears_out_a_plan(said: Said, text: str) -> bool:
+    """A follow-up puts the note to the person, so its line must name a time, or at least the same thing."""
+    return (
+        signs.names_a_time(said.text) or bool(signs.day_named(said.text, said.at.date())) or _share_a_word(text, said)
+    )
+
+
+def _share_a_word(text: str, said: Said) -> bool:
+    return not _stems(text).isdisjoint(_stems(f"{said.question} {said.text}") - _stems(said.speaker))
+
+
+def _stems(text: str) -> set[str]:
+    return {stem(word) for word in words_or_characters(text) if len(word) >= _SHORTEST_WORD or is_unspaced(word)}
 
 
 def _day(claim: Claim, said: Said) -> date | None:
