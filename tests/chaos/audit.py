@@ -99,8 +99,10 @@ class Audit:
                 yield f"diary row {row_id} " + ("was changed" if len(copies) == 1 else f"has {len(copies)} copies")
             if listed[row_id] != 1:
                 yield f"diary row {row_id} is in {listed[row_id]} memories"
-        for row_id in (diary.keys() | archive.keys()) - self.host.rows.keys():
-            yield f"diary row {row_id} is not the host's"
+        # A chat that told of a plan has a finished day of lines, which Grillo makes a diary row itself.
+        planned = {chat.path for chat in self.host.chats.values() if chat.kind == "planned"}
+        folded = Counter(row["chat_id"] for row_id, row in (diary | archive).items() if row_id not in self.host.rows)
+        yield from (f"{path} has {count} diary rows" for path, count in folded.items() if count > (path in planned))
         memories = self.fleet.sql("SELECT scope, content FROM memories")
         made = Counter((row.scope, row.content[:10]) for row in memories)
         firsts = [self.host.rows[ids[0]] for ids in self.host.days.values()]

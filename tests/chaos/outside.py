@@ -100,9 +100,7 @@ class Outside(ExitStack):
                 asked.end = time.time()
         if "unsupported" in call.keys:
             return {"unsupported": []}
-        if "notes" in call.keys:
-            return {"notes": []}
-        if mark in self.host.days:
+        if "summary" in call.keys:
             return memory(confidence=0.5 if mark.endswith("7") else 0.95)  # A tenth of the days stay raw.
         if asked.reading:
             return {"notes": self._notes(prompt, mark)}

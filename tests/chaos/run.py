@@ -32,7 +32,6 @@ def run(plan, seed, folder, guard, say):
     settings = {
         "PYTHONPATH": _copy_package(folder / "package"),
         "timezone": zone,
-        "observer_notes": True,
         "cortex_concurrency": 16,
         "cortex_timeout": MODEL_TIMEOUT,
         "observer_interval": 5,
@@ -101,7 +100,7 @@ def run(plan, seed, folder, guard, say):
             "messages": _counted(fleet, "status FROM grillo.outbox"),
             "uncertain": _uncertain(audit),
             "failures": _counted(fleet, "metadata::jsonb ->> 'grillo_outcome' FROM llm_failure_log"),
-            "diary rows": f"{len(host.rows)}, {fleet.value('SELECT count(*) FROM ai_diary_archive')} of them archived",
+            "diary rows": f"{len(host.rows)}, {fleet.value('SELECT count(*) FROM ai_diary_archive')} archived",
             "memories": fleet.value("SELECT count(*) FROM memories"),
             "killed call made again, alone": _spread(resumed),
             **{
@@ -153,9 +152,10 @@ def _settle(storm):
     fleet, deadline = storm.fleet, time.monotonic() + CALM_SECONDS
     quiet = [chat.path for chat in storm.host.chats.values() if chat.kind in ("quiet", "planned")]
     reached = "SELECT count(DISTINCT path) FROM grillo.outbox WHERE path = ANY(%(paths)s) AND status <> 'stale'"
+    compacted = "SELECT count(*) FROM grillo.sources WHERE diary_id = ANY(%(ids)s)"
     while time.monotonic() < deadline:
         storm.run_for(1)
-        if days_left := fleet.value("SELECT count(DISTINCT source_ids) FROM archived_memories") < len(storm.host.days):
+        if days_left := fleet.value(compacted, ids=list(storm.host.rows)) < len(storm.host.rows):
             storm.send("grillo.compact_now", cycles=100)
         if chats_left := fleet.value(reached, paths=quiet) < len(quiet):
             storm.send("grillo.observe")
