@@ -1,8 +1,25 @@
+import itertools
+import json
 import math
 import re
+import time
+from urllib.parse import parse_qsl
 
 from .faults import Blocked, Moved, RateLimit, Reply
 from .server import Message, Server
+
+BOT = {"id": 123456, "is_bot": True, "first_name": "Bot", "username": "garden_pal_bot"}
+
+
+def ok(result):
+    return Reply(200, {"ok": True, "result": result})
+
+
+def arguments(request):
+    """The Bot API takes JSON, or a form in which all but text is JSON."""
+    if request.headers.get("content-type") != "application/x-www-form-urlencoded":
+        return request.json
+    return {name: value if name == "text" else json.loads(value) for name, value in parse_qsl(request.body.decode())}
 
 
 def refusal(status, description, **parameters):
@@ -18,20 +35,37 @@ class Telegram(Server):
     def reset(self):
         super().reset()
         self.deleted, self.closed, self.dm_topics = set(), set(), set()
+        self.updates, self._ids = [], itertools.count(1)
 
     @property
     def environment(self):
         return {"GRILLO_TELEGRAM_TOKEN": self.token, "GRILLO_TELEGRAM_API_URL": self.url}
 
+    def person_writes(self, chat, text, *, edits=None):
+        """Queue an update for a bot that polls. Gives the message, which a later call can name in `edits`."""
+        person = {"id": 7, "is_bot": False, "first_name": "Ada"}
+        message = edits | {"text": text, "edit_date": int(time.time())} if edits else self._message(chat, person, text)
+        self.updates.append({"update_id": len(self.updates) + 1, "edited_message" if edits else "message": message})
+        return message
+
+    def _message(self, chat, sender, text):
+        place = {"id": chat, "type": "private" if chat > 0 else "supergroup"}
+        return {"message_id": next(self._ids), "date": int(time.time()), "chat": place, "from": sender, "text": text}
+
     def answer(self, request):
-        route = re.fullmatch(r"/bot(\d+:[\w-]+)/(getMe|sendMessage)", request.target)
+        route = re.fullmatch(r"/bot(\d+:[\w-]+)/(getMe|deleteWebhook|getUpdates|sendMessage)", request.target)
         if not route:
             return refusal(404, "Not Found")
         if route[1] != self.token:
             return refusal(401, "Unauthorized")
         if route[2] == "getMe":
-            return Reply(200, {"ok": True, "result": {"id": 123456, "is_bot": True, "username": "garden_pal_bot"}})
-        body = request.json
+            return ok(BOT)
+        if route[2] == "deleteWebhook":
+            return ok(True)
+        body = arguments(request)
+        if route[2] == "getUpdates":
+            time.sleep(0.1)  # A short long poll.
+            return ok([update for update in self.updates if update["update_id"] >= body.get("offset", 0)])
         text, chat, thread = body.get("text", ""), int(body["chat_id"]), body.get("message_thread_id")
         path = f"telegram_bot/{chat}" + (f"/{thread}" if thread else "")
         if not text.strip():
@@ -47,7 +81,7 @@ class Telegram(Server):
         if path in self.closed:
             return refusal(400, "Bad Request: TOPIC_CLOSED")
         message = Message(path, text, pings=self.pings(text, body.get("entities", [])) * (chat < 0), payload=body)
-        return self.take(message, Reply(200, {"ok": True, "result": {"message_id": len(self.messages) + 1}}))
+        return self.take(message, ok(self._message(chat, BOT, text)))
 
     @staticmethod
     def pings(text, entities):
