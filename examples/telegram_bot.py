@@ -73,7 +73,9 @@ async def think(known: str, turns: list[dict[str, str]]) -> str:
     headers = {"Authorization": f"Bearer {os.environ.get('BOT_MODEL_KEY', 'none')}"}
     body = {"model": os.environ["BOT_MODEL"], "messages": messages, "max_tokens": 500}
     answer = await model.post("/chat/completions", json=body, headers=headers)
-    return answer.raise_for_status().json()["choices"][0]["message"]["content"].strip()
+    if text := answer.raise_for_status().json()["choices"][0]["message"]["content"].strip():
+        return text
+    raise ValueError("the model wrote nothing")
 
 
 def path_of(message: Message) -> str:

@@ -1,4 +1,4 @@
-"""Lists, a page at a time. A page ends with the key at which the next one starts, so none costs more than the first."""
+"""Lists, a page at a time. A page ends with the key at which the next one starts."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -13,6 +13,7 @@ from grillo_tasks.chats.paths import chat_key, paths_of
 from grillo_tasks.store.db import Column, Db, Ts
 from grillo_tasks.store.host_tables import HistoryLine
 from grillo_tasks.store.ledgers import Day
+from grillo_tasks.store.statuses import Status
 from grillo_tasks.store.tables import Compaction, Run, Source
 
 Item = dict[str, Any]
@@ -78,13 +79,17 @@ def run_counts(db: Db, since: datetime) -> Counter[tuple[str, bool]]:
     return Counter({(beat, bad): count for beat, bad, count in db.tuples(counts)})
 
 
-def days(db: Db, run_id: int, after: int, limit: int) -> Page:
-    """The days that a pass has settled. Only a dry run's have `memory_content`, and only a real one's a `memory`."""
+def days(db: Db, run_id: int, start: int, limit: int) -> Page:
+    """The days that a pass has settled: those that were not compacted, then the others, each the newest first.
+
+    Only a dry run's have `memory_content`, and only a real one's a `memory`.
+    """
     of_the_day = (Compaction.run_id == Day.run_id) & (Compaction.chat == Day.chat)
     its_first_row = (Source.compaction_id == Compaction.id) & (Source.diary_id == Day.source_ids[1])
     memory = select(Compaction.id).where(of_the_day, its_first_row).scalar_subquery().label("memory")
-    found = settled_days(run_id).add_columns(memory).where(Day.id > after).limit(limit + 1)
-    return paged((row._asdict() for row in db.tuples(found)), limit)
+    found = settled_days(run_id).order_by(None).order_by(Day.status == Status.PERSISTED, Day.day.desc(), Day.id)
+    rows = [row._asdict() for row in db.tuples(found.add_columns(memory).offset(start).limit(limit + 1))]
+    return Page(rows[:limit], start + limit if len(rows) > limit else None)
 
 
 def _line(line: HistoryLine) -> Item:

@@ -22,7 +22,8 @@ from grillo_tasks.web import access, rendering
 log = logging.getLogger(__name__)
 
 MAX_BODY_BYTES = 16 * 2**20
-MAX_FORM_BYTES = 16 * 2**10
+MAX_FORM_BYTES = 256 * 2**10
+"""Room for the longest persona, with every byte escaped."""
 
 _OPEN = ("/healthz", "/readyz", "/login")
 _FOR_PROGRAMS = ("/api/", "/metrics", "/healthz", "/readyz")

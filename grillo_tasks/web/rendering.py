@@ -43,12 +43,14 @@ def address(request: Request) -> str:
 
 
 def transcript(text: str) -> Markup:
-    """Lines such as `Ada: words`. A name and its words each keep their own direction, and the name stays first."""
+    """Lines such as `Ada: words`. Each runs in the direction of its words, whatever the script of the name."""
 
     def isolated(line: str) -> str:
         if not _RIGHT_TO_LEFT.search(line):
             return line
-        return Markup(": ").join(Markup("<bdi>{}</bdi>").format(part) for part in line.split(": ", 1))
+        name, colon, words = line.partition(": ")
+        said = Markup("<bdi>{}</bdi>: {}").format(name, words) if colon else line
+        return Markup('<span class="own-way" dir="auto">{}</span>').format(said)
 
     return Markup("\n").join(map(isolated, text.split("\n")))
 
@@ -64,8 +66,14 @@ _templates = Environment(
 )
 _templates.globals |= {"STYLE": Markup(_STYLE), "SCRIPT": Markup(_SCRIPT), "link": link, "some": some, "gist": gist}
 _templates.globals |= {"BEATS": list(BEATS), "LEDGERS": {ledger.name: ledger.label for ledger in LEDGERS}}
-_templates.globals |= {"relative": wording.relative, "fate": wording.fate}
-_templates.filters |= {"tone": wording.tone, "number": "{:,}".format, "total": Counter.total, "transcript": transcript}
+_templates.globals |= {"relative": wording.relative, "span_of": wording.span_of, "fate": wording.fate}
+_templates.filters |= {
+    "tone": wording.tone,
+    "sentence": wording.sentence,
+    "number": "{:,}".format,
+    "total": Counter.total,
+    "transcript": transcript,
+}
 _templates.filters |= {"code": with_code}
 
 

@@ -17,6 +17,7 @@ NOTICES = {
     "restored": "Restored. The day is back in the diary, and its memory is deleted.",
     "gone": "Nothing was done, since that was already restored or deleted.",
     "deleted": "Deleted.",
+    "forgotten": "Forgotten, and muted. The shared diary and its memories stay.",
     "saved": "Saved.",
     "wrong_token": "That is not the token.",
 }
@@ -57,10 +58,22 @@ def fate(status: Status, cause: Cause | None) -> str:
     return (cause and _FATES.get(cause)) or _FATES.get(status, "")
 
 
+def sentence(reason: str) -> str:
+    """A reason as Grillo stores it: in lower case, with no full stop, and perhaps after the name of a verdict."""
+    name, colon, rest = reason.partition(": ")
+    words = f"{name.replace('_', ' ')}: {rest}" if colon and name.isidentifier() and name.islower() else reason
+    return words[:1].upper() + words[1:] + ("" if words.endswith((".", "!", "?")) else ".")
+
+
+def span_of(seconds: float) -> str:
+    for size, unit, least in (86400, "days", 2), (3600, "h", 1.5), (60, "min", 1):
+        if seconds >= least * size:
+            return f"{round(seconds / size)} {unit}"
+    return f"{round(seconds)} s"
+
+
 def relative(at: datetime, now: datetime) -> str:
     seconds = (at - now).total_seconds()
-    for size, unit, least in (86400, "days", 2), (3600, "h", 1.5), (60, "min", 1), (1, "s", 5):
-        if abs(seconds) >= least * size:
-            span = f"{round(abs(seconds) / size)} {unit}"
-            return f"in {span}" if seconds > 0 else f"{span} ago"
-    return "now"
+    if abs(seconds) < 5:
+        return "now"
+    return f"in {span_of(seconds)}" if seconds > 0 else f"{span_of(-seconds)} ago"

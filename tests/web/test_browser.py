@@ -213,7 +213,7 @@ def test_each_line_of_mixed_arabic_and_english_reads_in_its_own_order(page, gril
     })"""
     for url, left_to_right in [
         ("/chat?path=local/a", [["بك", "مرحبا"], ["See", "soon", "!"]]),
-        ("/memories/1", [["ليلى", "Hello", "!"], ["Ada", "غدا", "exam", "شكرا"]]),
+        ("/memories/1", [["ليلى", "Hello", "!"], ["غدا", "exam", "شكرا", "Ada"]]),
     ]:
         page.goto(url)
         for words in left_to_right:

@@ -3,23 +3,26 @@
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from fastapi import Form, Query, Request, Response
+from fastapi import Form, HTTPException, Query, Request, Response
+from pydantic import ValidationError
 
+from grillo_tasks.chats import records
 from grillo_tasks.chats.catch_up import catch_up
+from grillo_tasks.chats.forget import forget
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.chats.review import review
 from grillo_tasks.operations import chats
 from grillo_tasks.operations.browsing import chat as one
 from grillo_tasks.operations.browsing import outbox, people
-from grillo_tasks.operations.inputs import ChatPath, Name
+from grillo_tasks.operations.inputs import ChatPath, Name, fault
 from grillo_tasks.store import host
 from grillo_tasks.store.db import transaction
 from grillo_tasks.store.tables import Chat
 from grillo_tasks.web import chart
-from grillo_tasks.web.bodies import Id
-from grillo_tasks.web.pages.common import IDLE, ROWS, Back, Flag, form_router, go_to, page_router
+from grillo_tasks.web.bodies import ChatChange, Id
+from grillo_tasks.web.pages.common import IDLE, ROWS, Back, Flag, Typed, form_router, go_to, page_router
 from grillo_tasks.web.pages.outbox import refresh_for
-from grillo_tasks.web.rendering import page
+from grillo_tasks.web.rendering import link, page
 
 MESSAGES = 5
 
@@ -52,6 +55,7 @@ def one_chat(request: Request, path: ChatPath, kept: Annotated[tuple[Id, ...], Q
             "chat",
             db,
             chat=chat,
+            record=records.find(db, key),
             chat_zone=zone,
             hours=chart.usual_hours(chat, db.now.astimezone(zone)),
             attempts=one.last_attempts(db, key),
@@ -66,3 +70,27 @@ def mute(path: Annotated[ChatPath, Form()], muted: Flag, back: Back) -> Response
     with transaction() as db:
         chats.change(db, path, {Chat.muted: muted})
     return go_to(back, anchor=f"chat-{path}")
+
+
+@forms.post("/chat/settings")
+def change_settings(
+    path: Annotated[ChatPath, Form()], timezone: Typed = "", bot_name: Typed = "", persona: Typed = ""
+) -> Response:
+    """An empty field clears its setting."""
+    typed = {"timezone": timezone, "bot_name": bot_name, "persona": persona}
+    try:
+        change = ChatChange.model_validate({name: value.strip() or None for name, value in typed.items()})
+    except ValidationError as invalid:
+        raise HTTPException(400, fault(invalid)) from None
+    with transaction() as db:
+        chats.change(db, path, {getattr(Chat, name): getattr(change, name) for name in typed})
+    return go_to(link("/chat", path=path), "saved", "settings")
+
+
+@forms.post("/chat/forget")
+def forget_chat(path: Annotated[ChatPath, Form()], sure: Flag = False) -> Response:
+    if not sure:
+        raise HTTPException(400, "Tick the box to forget this chat")
+    with transaction() as db:
+        forget(db, path)
+    return go_to(link("/chat", path=path), "forgotten")

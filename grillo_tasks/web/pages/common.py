@@ -14,6 +14,7 @@ BUSY, IDLE = 1, 5
 OUR_PAGE = r"^/([a-z]+(/[0-9]+)?)?(\?[!-~]*)?$"
 
 Flag = Annotated[bool, Form()]
+Typed = Annotated[str, Form()]
 Back = Annotated[str, Form(pattern=OUR_PAGE)]
 """The page to return to."""
 

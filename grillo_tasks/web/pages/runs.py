@@ -25,13 +25,13 @@ def run_list(request: Request, beat: BeatName | None = None, before: Id | None =
 
 
 @router.get("/runs/{id}")
-def one_run(request: Request, id: Id, after: Id = 0) -> Response:
+def one_run(request: Request, id: Id, start: Id = 0) -> Response:
     with transaction(one_snapshot=True) as db:
         if not (found := find_run(db, id)):
             raise HTTPException(404, "No such run is on record")
         run, wait = listings.shown_run(found), beats.waiting_for(db, BEATS[found.beat])
         if compaction.find_pass(db, id):
-            run["summary"], days = report(db, found), listings.days(db, id, after, ROWS)
+            run["summary"], days = report(db, found), listings.days(db, id, start, ROWS)
             names = people.names(db, (day["chat"] for day in days.items))
             refresh = None if found.finished_at else BUSY
             return page(request, "pass", db, run=run, wait=wait, days=days, names=names, refresh=refresh)

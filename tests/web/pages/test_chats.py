@@ -53,7 +53,7 @@ def test_a_chat_shows_that_its_draft_failed_and_that_a_reply_may_not_have_arrive
     grillo.failure(ADA, minutes=1)
     grillo.model.script, grillo.telegram.script = lambda call: "The 9:05.", lambda message: TakeAndDrop()
     grillo.run("recover")
-    assert "Last failed turn failed" in operator.open("/chat", path=ADA).text("verdict")
+    assert "Last recovery failed" in operator.open("/chat", path=ADA).text("verdict")
     assert "not answered Which train should I take? The bot" in operator.text("lines")
     assert "may not have arrived" in operator.text("lines")
 
@@ -77,3 +77,22 @@ def test_usual_hours_are_drawn_in_the_chats_own_zone(operator, grillo):
     tallest = max(bars, key=lambda bar: int(bar.get("height")))
     titles = [bar.findtext("title") for bar in (bars[0], tallest)]
     assert (len(bars), titles) == (24, ["00:30", "19:30: the bot may write"])
+
+
+def test_a_chats_settings_are_saved_checked_and_cleared(operator, grillo):
+    grillo.line(ADA, hours=3)
+    form = operator.open("/chat", path=ADA).form("Save", "settings")
+    operator.send(form, timezone="Europe/Rome", bot_name="Pip", persona="語" * 20_000)
+    assert "in Europe/Rome" in operator.text("verdict")
+    form = operator.form("Save", "settings")
+    assert "timezone: is not a time zone" in operator.send(form, code=400, timezone="Rome").text()
+    operator.send(form, timezone=" ")
+    assert grillo.sql("SELECT timezone, bot_name, length(persona) FROM grillo.chats") == [(None, "Pip", 20_000)]
+
+
+def test_a_chat_is_forgotten_only_with_its_box_ticked(operator, grillo):
+    grillo.line(ADA, hours=3)
+    form = operator.open("/chat", path=ADA).form("Forget")
+    operator.send(form, code=400, sure="")
+    assert grillo.value("SELECT count(*) FROM chat_history_cache") == 1
+    assert "This chat has no lines" in operator.send(form).text("lines")
