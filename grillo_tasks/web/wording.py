@@ -18,6 +18,7 @@ NOTICES = {
     "gone": "Nothing was done, since that was already restored or deleted.",
     "deleted": "Deleted.",
     "forgotten": "Forgotten, and muted. The shared diary and its memories stay.",
+    "note_ended": "Nothing was done, since that note has ended or was deleted.",
     "saved": "Saved.",
     "wrong_token": "That is not the token.",
 }

@@ -19,6 +19,7 @@ from grillo_tasks.operations.listings import Item, Page, newest, paged
 from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.ledgers import Draft, Message
+from grillo_tasks.store.notes import Note
 from grillo_tasks.store.statuses import Status
 
 
@@ -75,12 +76,13 @@ def _platform_fault(db: Db, message: Message) -> str | None:
 
 
 def _origin(db: Db, message: Message) -> dict[str, Any] | None:
-    """The draft and the lines from which the model wrote a message. None for one that it did not write."""
+    """The draft, the plan and the lines from which the model wrote a message. None for one that it did not write."""
     if message.seen_id is None or message.seen_at is None:
         return None
     history = History(db, message.chat)
     return {
         "draft": db.row(select(Draft).where(Draft.id == message.draft_id)),
+        "plan": db.row(select(Note).where(Note.chat == message.chat, Note.message_id == message.id)),
         "lines": history.conversation_until(message.seen_id, LINES),
         "moved_on": message.status is Status.PROPOSED and history.moved_on(message.seen_id, message.seen_at),
     }

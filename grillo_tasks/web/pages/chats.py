@@ -4,6 +4,9 @@ from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from fastapi import Form, HTTPException, Query, Request, Response
+from fastapi.encoders import jsonable_encoder
+from fastapi.responses import JSONResponse
+from grillo_tasks.operations.export import export
 from pydantic import ValidationError
 
 from grillo_tasks.chats import records
@@ -11,7 +14,7 @@ from grillo_tasks.chats.catch_up import catch_up
 from grillo_tasks.chats.forget import forget
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.chats.review import review
-from grillo_tasks.operations import chats
+from grillo_tasks.operations import chats, notes
 from grillo_tasks.operations.browsing import chat as one
 from grillo_tasks.operations.browsing import outbox, people
 from grillo_tasks.operations.inputs import ChatPath, Name, fault
@@ -55,6 +58,8 @@ def one_chat(request: Request, path: ChatPath, kept: Annotated[tuple[Id, ...], Q
             "chat",
             db,
             chat=chat,
+            notes=notes.listed(db, key),
+            follow_ups={due.note_id: due.due_at for due in notes.coming(db, chat=key)},
             record=records.find(db, key),
             chat_zone=zone,
             hours=chart.usual_hours(chat, db.now.astimezone(zone)),
@@ -63,6 +68,13 @@ def one_chat(request: Request, path: ChatPath, kept: Annotated[tuple[Id, ...], Q
             names=people.names(db, [key]),
             refresh=refresh_for(db, messages) or IDLE,
         )
+
+
+@router.get("/chat/export")
+def export_chat(path: ChatPath) -> Response:
+    with transaction(one_snapshot=True) as db:
+        everything = jsonable_encoder(export(db, path))
+    return JSONResponse(everything, headers={"Content-Disposition": 'attachment; filename="grillo-chat.json"'})
 
 
 @forms.post("/mute")

@@ -8,6 +8,7 @@ from grillo_tasks.chats.catch_up import catch_up
 from grillo_tasks.operations import compaction
 from grillo_tasks.operations.browsing import memories, people
 from grillo_tasks.operations.inputs import Name
+from grillo_tasks.operations.memories import delete_memory
 from grillo_tasks.store.db import transaction
 from grillo_tasks.web.bodies import Id
 from grillo_tasks.web.guard import refused_as
@@ -53,6 +54,14 @@ def restore(id: Id, back: Back) -> Response:
     with transaction() as db, refused_as(409):
         restored = compaction.restore_memory(db, id)
     return go_to(back, "restored" if restored else "gone", f"memory-{id}")
+
+
+@forms.post("/memories/{id}/delete")
+def delete(id: Id, back: Back) -> Response:
+    with transaction() as db:
+        memory = memories.find(db, id, chars=0)
+        deleted = memory and memory["memory_id"] and delete_memory(db, memory["memory_id"])
+    return go_to(back, "deleted" if deleted else "gone", f"memory-{id}")
 
 
 @forms.post("/memories/{id}/again")

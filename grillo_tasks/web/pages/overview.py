@@ -9,7 +9,7 @@ from redis import RedisError
 from grillo_tasks.beats.compaction.beat import BEAT as COMPACTION
 from grillo_tasks.beats.compaction.report import report
 from grillo_tasks.beats.registry import BEATS
-from grillo_tasks.operations import beats, compaction, listings, status
+from grillo_tasks.operations import beats, compaction, listings, notes, status
 from grillo_tasks.operations.browsing import memories, outbox, people
 from grillo_tasks.settings import GrilloError, settings
 from grillo_tasks.store.db import Db, transaction
@@ -19,6 +19,7 @@ from grillo_tasks.web.pages.common import BUSY, IDLE, Flag, form_router, go_to, 
 from grillo_tasks.web.rendering import page
 
 CARD_DAYS = 3
+FOLLOW_UPS = 8
 PREVIEW_MS = 100
 """A first load waits this long for the preview. The refresh that follows waits as long as it takes."""
 
@@ -30,7 +31,8 @@ def overview(request: Request, x_refresh: Annotated[bool, Header()] = False) -> 
     broker, unavailable = status.ask_the_broker(), _why_unavailable()
     # One snapshot, so that a pass which ends meanwhile is not running in one place and finished in another.
     with transaction(one_snapshot=True) as db:
-        card = _card(db, hurried=not x_refresh)
+        card, follow_ups = _card(db, hurried=not x_refresh), notes.coming(db, FOLLOW_UPS)
+        named = [*(day["chat"] for day in card["days"].items), *(due.chat for due in follow_ups)]
         return page(
             request,
             "overview",
@@ -39,6 +41,8 @@ def overview(request: Request, x_refresh: Annotated[bool, Header()] = False) -> 
             waits={name: beats.waiting_for(db, beat) for name, beat in BEATS.items()},
             in_doubt=outbox.count_in_doubt(db, db.now - timedelta(days=1)),
             chart=chart.last_day(db),
+            follow_ups=follow_ups,
+            names=people.names(db, named),
             unavailable=unavailable,
             refresh=BUSY if card["running"] or card["counting"] else IDLE,
             **card,
@@ -74,7 +78,6 @@ def _card(db: Db, *, hurried: bool) -> dict[str, Any]:
         "run": run and listings.shown_run(run) | {"summary": report(db, run)},
         "running": running,
         "days": days,
-        "names": people.names(db, (day["chat"] for day in days.items)),
         "preview": preview,
         "counting": hurried and not (running or preview),
         "memories": memories.count(db),

@@ -90,9 +90,11 @@ def test_a_chats_settings_are_saved_checked_and_cleared(operator, grillo):
     assert grillo.sql("SELECT timezone, bot_name, length(persona) FROM grillo.chats") == [(None, "Pip", 20_000)]
 
 
-def test_a_chat_is_forgotten_only_with_its_box_ticked(operator, grillo):
+def test_a_chat_is_exported_and_is_forgotten_only_with_its_box_ticked(operator, grillo):
     grillo.line(ADA, hours=3)
     form = operator.open("/chat", path=ADA).form("Forget")
+    export = operator.client.get(operator.part("settings").find(".//a").get("href"))
+    assert ("attachment" in export.headers["content-disposition"], len(export.json()["lines"])) == (True, 1)
     operator.send(form, code=400, sure="")
     assert grillo.value("SELECT count(*) FROM chat_history_cache") == 1
     assert "This chat has no lines" in operator.send(form).text("lines")

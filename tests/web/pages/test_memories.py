@@ -53,3 +53,13 @@ def test_a_restored_day_is_compacted_again_and_no_other_diarys(operator, grillo)
     operator.open("/memories").press("Restore").press("Compact again")
     grillo.settle()
     assert (operator.url.path, grillo.column("SELECT content FROM ai_diary")) == ("/runs/2", ["A heron on the roof."])
+
+
+def test_a_deleted_memory_is_gone_and_not_made_again(operator, grillo):
+    grillo.diary()
+    grillo.run("compact_now")
+    delete = operator.open("/memories/1").form("Delete")
+    assert (operator.send(delete).notice, SUMMARY in operator.text()) == ("Deleted.", False)
+    assert operator.send(delete).notice.startswith("Nothing was done")
+    grillo.run("compact_now")
+    assert grillo.value("SELECT count(*) FROM memories") == 0
