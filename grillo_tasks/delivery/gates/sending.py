@@ -51,7 +51,8 @@ def check(history: History, message: Message, policy: Policy, newest_human: Line
     if not policy.asked_for:
         groups.lock(history.db, message.chat)
     if repeat := own_repeat(history, message.text, policy):
-        return _duplicate(repeat, "the bot's own line")
+        in_doubt = any(line.text == repeat.line for line in history.unconfirmed)
+        return _duplicate(repeat, "a message that may or may not have arrived" if in_doubt else "the bot's own line")
     if policy.outreach:
         return _outreach(history, message)
     if not policy.asked_for and (held := _unasked(history)):

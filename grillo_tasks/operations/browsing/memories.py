@@ -15,9 +15,6 @@ from grillo_tasks.store.db import Column, Db
 from grillo_tasks.store.host_tables import ArchivedEntry, DiaryEntry, StoredMemory
 from grillo_tasks.store.tables import Compaction, Source
 
-MAX_WORDS = 8
-"""A search looks for this many of its words."""
-
 _DATE = re.compile(r"\d{4}(-\d\d){0,2}")
 _WITH_TEXT = select(Compaction, StoredMemory.content).outerjoin(StoredMemory, StoredMemory.id == Compaction.memory_id)
 
@@ -38,15 +35,13 @@ class Wanted:
 
 def listed(db: Db, wanted: Wanted, start: int, limit: int, *, chars: int) -> tuple[Page, dict[date, int]]:
     """A page of those that match, the newest day first, and how many would match in each month."""
-    days = _WITH_TEXT.with_only_columns(Compaction.id, Compaction.day).where(_test(db, wanted))
-    months: dict[date, int] = {}
-    ids = []
-    for compaction_id, day in db.tuples(days.order_by(Compaction.day.desc(), Compaction.id.desc())):
-        months[day.replace(day=1)] = months.get(day.replace(day=1), 0) + 1
-        if day.isoformat().startswith(wanted.month):
-            ids.append(compaction_id)
-    items = [item for compaction_id in ids[start : start + limit] if (item := find(db, compaction_id, chars=chars))]
-    return Page(items, start + limit if len(ids) > start + limit else None), months
+    test, month = _test(wanted), func.to_char(Compaction.day, "YYYY-MM")
+    counts = db.tuples(_WITH_TEXT.with_only_columns(month, func.count()).where(test).group_by(month))
+    found = _WITH_TEXT.with_only_columns(Compaction.id).where(test, month == wanted.month if wanted.month else true())
+    ids = db.column(found.order_by(Compaction.day.desc(), Compaction.id.desc()).offset(start).limit(limit + 1))
+    items = [item for compaction_id in ids[:limit] if (item := find(db, compaction_id, chars=chars))]
+    months = {date.fromisoformat(f"{name}-01"): count for name, count in sorted(counts, reverse=True)}
+    return Page(items, start + limit if len(ids) > limit else None), months
 
 
 def find(db: Db, compaction_id: int, *, chars: int) -> Item | None:
@@ -61,8 +56,8 @@ def count(db: Db) -> int:
     return db.one(_WITH_TEXT.with_only_columns(func.count(StoredMemory.id)).where(Compaction.restored_at.is_(None)))
 
 
-def _test(db: Db, wanted: Wanted) -> ColumnElement[bool]:
-    tests = [_word_test(db, word) for word in wanted.search.split()[:MAX_WORDS]]
+def _test(wanted: Wanted) -> ColumnElement[bool]:
+    tests = [_word_test(word) for word in wanted.search.split()[: people.MAX_WORDS]]
     if wanted.path or wanted.shared:
         tests.append(Compaction.chat == (chat_key(wanted.path) or SHARED))
     if wanted.run:
@@ -72,7 +67,7 @@ def _test(db: Db, wanted: Wanted) -> ColumnElement[bool]:
     return and_(true(), *tests)
 
 
-def _word_test(db: Db, word: str) -> ColumnElement[bool]:
+def _word_test(word: str) -> ColumnElement[bool]:
     def holds(*columns: Column) -> ColumnElement[bool]:
         return or_(*(column.icontains(word, autoescape=True) for column in columns))
 
@@ -83,7 +78,7 @@ def _word_test(db: Db, word: str) -> ColumnElement[bool]:
     in_the_archive = exists().where(
         its_row, ArchivedEntry.id == Source.archive_id, holds(ArchivedEntry.content, ArchivedEntry.personal_thought)
     )
-    found = bulk.among(Compaction.chat, people.matching(db, word)) | holds(StoredMemory.content) | in_the_archive
+    found = Compaction.chat.in_(people.matching(word)) | holds(StoredMemory.content) | in_the_archive
     return found | on_that_date if _DATE.fullmatch(word) else found
 
 

@@ -37,7 +37,7 @@ class Wanted:
 
 def listed(db: Db, wanted: Wanted, before: int | None, limit: int) -> tuple[Page, Counter[str]]:
     """The newest messages that match, and how many of each status would."""
-    matches = _test(db, wanted)
+    matches = _test(wanted)
     counts = db.tuples(select(Message.status, func.count()).where(matches).group_by(Message.status))
     if wanted.status:
         matches &= (Message.status == wanted.status) | Message.id.in_(wanted.kept)
@@ -50,11 +50,11 @@ def count_in_doubt(db: Db, since: datetime) -> int:
     return db.one(select(func.count()).where(messages.IN_DOUBT, Message.settled_at > since))
 
 
-def _test(db: Db, wanted: Wanted) -> ColumnElement[bool]:
+def _test(wanted: Wanted) -> ColumnElement[bool]:
     test = Message.chat == chat_key(wanted.path) if wanted.path else true()
-    if words := wanted.search.split():
+    if words := wanted.search.split()[: people.MAX_WORDS]:
         says_so = and_(*(Message.text.icontains(word, autoescape=True) for word in words))
-        return test & (bulk.among(Message.chat, people.matching(db, wanted.search)) | says_so)
+        return test & (Message.chat.in_(people.matching(wanted.search)) | says_so)
     return test
 
 

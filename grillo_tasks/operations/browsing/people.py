@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, Select, SQLColumnExpression, and_, case, func, literal, literal_column, select, true
 
 from grillo_tasks.chats.paths import chat_key, is_public
 from grillo_tasks.operations import chats
@@ -12,7 +12,9 @@ from grillo_tasks.operations.listings import Page
 from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.tables import Chat
-from grillo_tasks.text.words import fold
+
+MAX_WORDS = 8
+"""A search looks for this many of its words."""
 
 
 class Name(NamedTuple):
@@ -27,10 +29,9 @@ def names(db: Db, wanted: Iterable[str]) -> dict[str, Name]:
     return {chat: Name(name, crowd or is_public(chat)) for chat, name, crowd in rows}
 
 
-def matching(db: Db, search: str) -> list[str]:
+def matching(search: str) -> Select[str]:
     """The chats whose name or path holds every word of the search, whatever its case and accents."""
-    words = _words(search)
-    return [chat for chat, name in db.tuples(select(Chat.chat, Chat.name)) if _matches(words, chat, name)]
+    return select(Chat.chat).where(_test(search))
 
 
 def directory(
@@ -40,25 +41,24 @@ def directory(
 
     The `kept` chats are listed whatever their verdict. It reads stored verdicts, so the caller first has them reviewed.
     """
-    newest_first = select(Chat.chat, Chat.name, Chat.verdict).order_by(Chat.human_at.desc().nulls_last(), Chat.chat)
-    words, rows = _words(search), db.tuples(newest_first.where(chats.is_known(db)))
-    found = [(chat, standing) for chat, name, standing in rows if _matches(words, chat, name)]
-    listed = [chat for chat, standing in found if not verdict or standing == verdict or chat in kept]
-    page = listed[start : start + limit]
-    shown: dict[str, dict[str, Any]] = {
-        chat["interface_path"]: chat
-        for chat in chats.of_rows(db, db.rows(select(Chat).where(bulk.among(Chat.chat, page))))
-    }
+    test = chats.is_known(db) & _test(search)
+    counts = db.tuples(select(Chat.verdict, func.count()).where(test).group_by(Chat.verdict))
+    if verdict:
+        test &= (Chat.verdict == verdict) | Chat.chat.in_(kept)
+    found = select(Chat).where(test).order_by(Chat.human_at.desc().nulls_last(), Chat.chat)
+    rows = db.rows(found.offset(start).limit(limit + 1))
     return (
-        Page([shown[chat] for chat in page], start + limit if len(listed) > start + limit else None),
-        Counter(str(standing) for _, standing in found if standing),
+        Page(chats.of_rows(db, rows[:limit]), start + limit if len(rows) > limit else None),
+        Counter({str(standing): count for standing, count in counts if standing}),
     )
 
 
-def _words(search: str) -> list[str]:
-    return [fold(chat_key(word)) for word in search.split()]
+def _test(search: str) -> ColumnElement[bool]:
+    is_ascii = func.octet_length(Chat.name) == func.length(Chat.name)  # Such a name skips the costly part.
+    text = func.lower(func.concat(case((is_ascii, Chat.name), else_=_without_accents(Chat.name)), " ", Chat.chat))
+    words = (func.lower(_without_accents(literal(chat_key(word)))) for word in search.split()[:MAX_WORDS])
+    return and_(true(), *(func.strpos(text, word) > 0 for word in words))
 
 
-def _matches(words: list[str], chat: str, name: str | None) -> bool:
-    text = fold(f"{name or ''} {chat}") if words else ""
-    return all(word in text for word in words)
+def _without_accents(text: SQLColumnExpression[Any]) -> ColumnElement[str]:
+    return func.regexp_replace(func.normalize(text, literal_column("NFKD")), "[\u0300-\u036f]", "", "g")

@@ -105,6 +105,7 @@ def test_an_outreach_that_is_sent_again_still_meets_its_gates(operator, grillo):
 def test_the_command_sends_a_message_that_may_have_arrived_only_when_told_to(operator, grillo):
     assert lose(grillo, TakeAndDrop()) == "uncertain"
     assert "1 message of the last day may not have arrived" in operator.open("/").text()
+    assert "may or may not have arrived" in grillo.json("send", ADA, TEXT.upper())["detail"]
     ran = grillo.command("send", ADA, TEXT)
     assert (ran.out.startswith("uncertain"), "add --again" in ran.err, grillo.telegram.messages) == (True, True, [])
     assert (grillo.json("send", ADA, TEXT, "--again")["status"], grillo.said()) == ("sent", [TEXT])
