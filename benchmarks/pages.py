@@ -1,5 +1,6 @@
 """Every page, button and route through HTTP, on the large store beside the small one."""
 
+import itertools
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from benchmarks import prose
 from benchmarks.figures import Figure, Target, confirm, number, p95, timed
 from benchmarks.rig import API, SMALL_CHATS, Rig
 from benchmarks.store import DM, Store
-from grillo_tasks.web import api, monitoring, pages
+from grillo_tasks.web import api, lines, monitoring, notes, pages, recall
 
 ROUNDS = 20
 PATIENCE = 1.5
@@ -23,7 +24,7 @@ Request = Callable[[], dict[str, Any]]
 
 def every_page(rig: Rig) -> Iterator[Figure]:
     small, large = (_times(rig, make()) for make in (partial(rig.lived_in, SMALL_CHATS), rig.large))
-    routers = api.router, monitoring.router, *pages.ROUTERS
+    routers = api.router, lines.router, recall.router, notes.router, monitoring.router, *pages.ROUTERS
     routes: list[Any] = [route for router in routers for route in router.routes]
     known = {f"{method} {route.path}" for route in routes for method in route.methods}
     confirm("routes that are not timed", known - {" ".join(name.split()[:2]) for name in large}, set())
@@ -44,17 +45,12 @@ def _times(rig: Rig, store: Store) -> dict[str, list[float]]:
     with rig.web(store) as web:
         times = {"POST /login": _repeat(web, "POST /login", lambda: {"data": {"token": token}}, "")}
         csrf = re.findall(r'name="csrf" value="([^"]+)"', web.get("/runs").text)[0]
-        for name, request in (_reads(store, observed) | _writes(rig, store)).items():
+        for name, request in (_reads(store, observed) | _writes(rig, store) | _changes(store)).items():
             times[name] = _repeat(web, name, request, csrf)
         rig.wait(lambda: store.settled("replies") and store.settled("outbox"))
-        for name, data in (
-            (f"POST {API}/compaction", {}),
-            ("POST /compaction/cancel", {"data": {"run": store.value("SELECT max(id) + 1 FROM grillo.runs")}}),
-            ("POST /compaction/start", {"data": {"dry_run": True}}),
-            ("POST /logout", {"data": {}}),
-        ):
-            times[name] = [_ask(web, name, data, csrf)]
-    confirm("passes that were started", store.value("SELECT count(*) FROM grillo.runs WHERE beat = 'compaction'"), 3)
+        for name, request in _passes(store):
+            times[name] = [_ask(web, name, request(), csrf)]
+    confirm("passes that were started", store.value("SELECT count(*) FROM grillo.runs WHERE beat = 'compaction'"), 4)
     rig.stop()
     return times
 
@@ -67,7 +63,11 @@ def _reads(store: Store, observed: int) -> dict[str, Request]:
     reads = {
         **dict.fromkeys(plain.split(), asking()),
         "/chats ?q=a part": asking(q="00020"),
+        "/chats ?verdict": asking(verdict="eligible"),
         "/chat": asking(path=DM),
+        "/chat/export": asking(path=DM),
+        "/outbox ?q=a word": asking(q="dinner"),
+        "/memories ?q=a word": asking(q="dinner"),
         "/outbox ?status=a rare one": asking(status="uncertain"),
         "/memories ?chat": asking(chat=DM),
         "/memories/{id}": asking(store.value("SELECT min(id) FROM grillo.compactions")),
@@ -75,7 +75,8 @@ def _reads(store: Store, observed: int) -> dict[str, Request]:
         "/runs/{id} of a pass": asking(store.value("SELECT id FROM grillo.runs WHERE beat = 'compaction'")),
         **{f"{API}/{name}": asking() for name in ("status", "runs", "chats", "compaction")},
         f"{API}/chats ?q=no match": asking(q="nowhere"),
-        f"{API}/lines": asking(interface_path=DM),
+        **{f"{API}/{name}": asking(interface_path=DM) for name in ("lines", "notes", "export")},
+        f"{API}/context": asking(interface_path=DM, q="dinner with my wife"),
         f"{API}/memories": asking(interface_path=DM, q="dinner with my wife"),
         f"{API}/messages/{{id}}": asking(1),
     }
@@ -83,10 +84,10 @@ def _reads(store: Store, observed: int) -> dict[str, Request]:
 
 
 def _writes(rig: Rig, store: Store) -> dict[str, Request]:
-    texts, chat = prose.lines("pages"), {"interface_path": DM}
+    texts, chat, ids = prose.lines("pages"), {"interface_path": DM}, itertools.count()
     others = (row[0] for row in store.sql("SELECT chat FROM grillo.chats WHERE chat <> %(dm)s LIMIT 100", dm=DM))
     return {
-        f"POST {API}/lines": lambda: {"json": chat | {"sender_id": "7", "text": next(texts)}},
+        f"POST {API}/lines": lambda: {"json": chat | {"sender_id": "7", "text": next(texts), "id": next(ids)}},
         f"POST {API}/diary": lambda: {"json": chat | {"text": rig.diary[0]}},
         f"POST {API}/failures": lambda: {"json": chat | {"reason": "timed out"}},
         f"POST {API}/messages": lambda: {"json": chat | {"text": next(texts)}},
@@ -97,6 +98,63 @@ def _writes(rig: Rig, store: Store) -> dict[str, Request]:
         "POST /memories/{id}/restore": lambda: {"at": store.standing_memory(), "data": {"back": "/memories"}},
         f"DELETE {API}/chats/{{path:path}}": lambda: {"at": next(others)},
     }
+
+
+def _changes(store: Store) -> dict[str, Request]:
+    """Each takes a row that an earlier request has made, so they come after `_writes`."""
+    texts, back = prose.lines("changes"), {"back": "/chats"}
+
+    def newest(table: str) -> int:
+        return int(store.value(f"SELECT max(id) FROM {table}"))
+
+    def note() -> int:
+        sql = "INSERT INTO grillo.notes (chat, kind, text, said_at) VALUES (%(dm)s, 'fact', 'A', now()) RETURNING id"
+        return int(store.value(sql, dm=DM))
+
+    def rejected() -> int:
+        sql = "UPDATE grillo.outbox SET status = 'rejected', settled_at = now() WHERE id = %(id)s RETURNING id"
+        return int(store.value(sql, id=store.propose(next(texts))))
+
+    def memory() -> int:
+        sql = "SELECT memory_id FROM grillo.compactions WHERE id = %(id)s"
+        return int(store.value(sql, id=store.standing_memory()))
+
+    chat, line_ids = {"interface_path": DM}, itertools.count()
+    others = (row[0] for row in store.sql("SELECT chat FROM grillo.chats WHERE chat LIKE 'local/%%' LIMIT 100"))
+    return {
+        f"GET {API}/failures/{{id}}": lambda: {"at": newest("llm_failure_log")},
+        f"DELETE {API}/lines": lambda: {"params": chat | {"id": next(line_ids)}},
+        f"DELETE {API}/messages/{{id}}": lambda: {"at": store.propose(next(texts))},
+        f"DELETE {API}/memories/{{id}}": lambda: {"at": memory()},
+        f"POST {API}/notes": lambda: {"json": chat | {"text": next(texts)[:200]}},
+        f"PATCH {API}/notes/{{id}}": lambda: {"at": note(), "json": {"text": next(texts)[:200]}},
+        f"DELETE {API}/notes/{{id}}": lambda: {"at": note()},
+        "POST /notes": lambda: {"data": back | {"path": DM, "kind": "fact", "text": next(texts)[:200]}},
+        "POST /notes/{id}": lambda: {"at": note(), "data": back | {"text": next(texts)[:200]}},
+        "POST /notes/{id}/delete": lambda: {"at": note(), "data": dict(back)},
+        "POST /outbox/{id}/cancel": lambda: {"at": store.propose(next(texts)), "data": dict(back)},
+        "POST /outbox/{id}/again": lambda: {"at": rejected(), "data": dict(back)},
+        "POST /memories/{id}/delete": lambda: {"at": store.standing_memory(), "data": dict(back)},
+        "POST /chat/settings": lambda: {"data": {"path": DM, "timezone": "Europe/Rome"}},
+        "POST /chat/forget": lambda: {"data": {"path": next(others), "sure": True}},
+    }
+
+
+def _passes(store: Store) -> list[tuple[str, Request]]:
+    """These can be asked only once in a row. Each pass is cancelled before the next one starts."""
+
+    def cancel() -> dict[str, Any]:
+        return {"data": {"run": store.value("SELECT max(id) FROM grillo.runs WHERE beat = 'compaction'")}}
+
+    restored = "SELECT min(id) FROM grillo.compactions WHERE restored_at IS NOT NULL"
+    return [
+        (f"POST {API}/compaction", dict),
+        ("POST /compaction/cancel", cancel),
+        ("POST /compaction/start", lambda: {"data": {"dry_run": True}}),
+        ("POST /compaction/cancel", cancel),
+        ("POST /memories/{id}/again", lambda: {"at": store.value(restored), "data": {"back": "/memories"}}),
+        ("POST /logout", lambda: {"data": {}}),
+    ]
 
 
 def _repeat(web: httpx2.Client, name: str, request: Request, csrf: str) -> list[float]:
@@ -113,6 +171,8 @@ def _ask(web: httpx2.Client, name: str, options: dict[str, Any], csrf: str) -> f
         options["data"]["csrf"] = csrf
     took, answer = timed(web.request, method, re.sub("{.*}", str(options.pop("at", "")), path), **options)
     confirm(f"the status of {name} ({answer.text[:200]})", answer.status_code, 303 if form else 200)
-    refused = re.findall("notice=(not_.*|already_.*|wrong_.*)", answer.headers.get("location", ""))
+    refused = re.findall(
+        "notice=(not_.*|already_.*|wrong_.*|too_late|gone|note_ended)", answer.headers.get("location", "")
+    )
     confirm(f"refusals of {name}", refused, [])
     return took

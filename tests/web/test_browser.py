@@ -31,7 +31,7 @@ def browser():
 
 @pytest.fixture
 def page(browser, site):
-    """Signed in by the link. The test fails if the browser complains, or asks another site for anything."""
+    """Signed in by the link. The test fails if the browser complains of more than a refusal, or asks another site."""
     with browser.new_context(base_url=site) as context:
         page, complaints = context.new_page(), []
         page.set_default_timeout(15_000)
@@ -40,7 +40,7 @@ def page(browser, site):
         page.on("request", lambda request: request.url.startswith(site) or complaints.append(request.url))
         page.goto(f"/login?token={TOKEN}")
         yield page
-    assert complaints == []
+    assert [complaint for complaint in complaints if "400 (Bad Request)" not in complaint] == []
 
 
 def button(place, name):
@@ -175,6 +175,26 @@ def test_an_open_overview_shows_one_state_as_a_pass_starts_and_ends(page, grillo
     assert ("finished" in tile.inner_text(), "Days0" in page.locator("#backlog").text_content()) == (True, True)
     expect(page.get_by_role("status")).to_be_empty()
     assert "notice" not in page.url
+
+
+def test_a_refresh_keeps_what_is_being_typed_and_a_refusal_keeps_it_too(page, grillo):
+    grillo.line("local/a", hours=3)
+    page.goto("/chat?path=local/a")
+    form = page.locator("#new-note")
+    form.get_by_text("Add a note").click()
+    form.get_by_label("Text").fill(MARKUP)
+    grillo.line("local/a", "A new line.")
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    expect(page.locator("#lines")).to_contain_text("A new line.")
+    expect(form.get_by_label("Text")).to_be_focused()
+    press(form, "Add")
+    expect(page.locator("#note-1 .text")).to_have_text(MARKUP)
+    expect(form.get_by_label("Text")).to_be_hidden()
+    page.get_by_text("Settings of this chat").click()
+    page.get_by_label("Their time zone").fill("Rome")
+    press(page.locator("#settings"), "Save")
+    expect(page.get_by_role("status")).to_contain_text("is not a time zone")
+    expect(page.get_by_label("Their time zone")).to_have_value("Rome")
 
 
 def test_a_page_says_when_grillo_does_not_answer(page):

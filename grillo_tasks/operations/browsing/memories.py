@@ -10,7 +10,6 @@ from grillo_tasks.beats.compaction.diary import SHARED
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.operations.browsing import people
 from grillo_tasks.operations.listings import Item, Page
-from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Column, Db
 from grillo_tasks.store.host_tables import ArchivedEntry, DiaryEntry, StoredMemory
 from grillo_tasks.store.tables import Compaction, Source

@@ -16,7 +16,6 @@ from grillo_tasks.jobs import holds
 from grillo_tasks.operations import messages
 from grillo_tasks.operations.browsing import people
 from grillo_tasks.operations.listings import Item, Page, newest, paged
-from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.ledgers import Draft, Message
 from grillo_tasks.store.notes import Note

@@ -6,7 +6,6 @@ from zoneinfo import ZoneInfo
 from fastapi import Form, HTTPException, Query, Request, Response
 from fastapi.encoders import jsonable_encoder
 from fastapi.responses import JSONResponse
-from grillo_tasks.operations.export import export
 from pydantic import ValidationError
 
 from grillo_tasks.chats import records
@@ -17,6 +16,7 @@ from grillo_tasks.chats.review import review
 from grillo_tasks.operations import chats, notes
 from grillo_tasks.operations.browsing import chat as one
 from grillo_tasks.operations.browsing import outbox, people
+from grillo_tasks.operations.export import export
 from grillo_tasks.operations.inputs import ChatPath, Name, fault
 from grillo_tasks.store import host
 from grillo_tasks.store.db import transaction

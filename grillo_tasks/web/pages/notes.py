@@ -20,7 +20,9 @@ forms = form_router()
 
 
 @forms.post("/notes")
-def add(path: Annotated[ChatPath, Form()], kind: Annotated[NoteKind, Form()], text: Text, back: Back, date: Day = None) -> Response:
+def add(
+    path: Annotated[ChatPath, Form()], kind: Annotated[NoteKind, Form()], text: Text, back: Back, date: Day = None
+) -> Response:
     with transaction() as db, refused_as(400):
         notes.add(db, path, kind, text, date)
     return go_to(back, "saved", "notes")

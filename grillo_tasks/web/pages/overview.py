@@ -8,6 +8,7 @@ from redis import RedisError
 
 from grillo_tasks.beats.compaction.beat import BEAT as COMPACTION
 from grillo_tasks.beats.compaction.report import report
+from grillo_tasks.beats.observer import responses
 from grillo_tasks.beats.registry import BEATS
 from grillo_tasks.operations import beats, compaction, listings, notes, status
 from grillo_tasks.operations.browsing import memories, outbox, people
@@ -41,6 +42,7 @@ def overview(request: Request, x_refresh: Annotated[bool, Header()] = False) -> 
             waits={name: beats.waiting_for(db, beat) for name, beat in BEATS.items()},
             in_doubt=outbox.count_in_doubt(db, db.now - timedelta(days=1)),
             chart=chart.last_day(db),
+            outreach=responses.figures(db),
             follow_ups=follow_ups,
             names=people.names(db, named),
             unavailable=unavailable,
