@@ -24,7 +24,7 @@ from grillo_tasks.store.db import Db
 from grillo_tasks.store.host_tables import Activity, HistoryLine, StoredMemory
 from grillo_tasks.store.ledgers import Draft, Message
 from grillo_tasks.store.statuses import Status
-from grillo_tasks.store.tables import Chat, LineMark, Receipt
+from grillo_tasks.store.tables import Chat, LineMark, Receipt, Vector
 
 _LONGEST_SEND = timedelta(hours=1)
 _CHANGED = "a line of the chat was edited or deleted"
@@ -112,6 +112,7 @@ def _apply(db: Db, row: Chat, changes: Sequence[Change]) -> None:
             db.run(update(HistoryLine).where(HistoryLine.id == line.id).values({HistoryLine.message_text: text}))
             book.line_edited(db, chat, line.id)
     index.lines_changed(Holder(db, chat, records.bot_name(db, row)), (line.id for line, _ in changes))
+    db.run(delete(Vector).where(Vector.chat == chat))  # Those that are still needed are made again.
     read_again(History(db, chat), row)
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from grillo_tasks.chats.forget import forget
 from grillo_tasks.jobs.prune import prune
+from grillo_tasks.operations.edits import delete_line
 from grillo_tasks.store.db import transaction
 from grillo_tasks.text import embeddings
 
@@ -46,14 +47,17 @@ def test_each_line_is_embedded_once(grillo, embedded):
     assert sorted(embedded) == sorted(said)
 
 
-@pytest.mark.parametrize("how", ["forgetting", "pruning"])
-def test_stored_vectors_go_with_their_chat_or_with_age(grillo, how):
-    grillo.line(CHAT, "Is the cat better?", sender="self", hours=5)
+@pytest.mark.parametrize("how", ["forgetting", "deleting a line", "pruning"])
+def test_stored_vectors_go_with_their_text_or_with_age(grillo, how):
+    line_id = grillo.line(CHAT, "Is the cat better?", sender="self", hours=5)
     grillo.send(CHAT, "The ferry is late.")
     assert grillo.value("SELECT count(*) FROM grillo.vectors") == 2
     if how == "forgetting":
         with transaction() as db:
             forget(db, CHAT)
+    elif how == "deleting a line":
+        with transaction() as db:
+            delete_line(db, CHAT, str(line_id))
     else:
         grillo.pass_time(days=32)
         prune()

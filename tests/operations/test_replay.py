@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.model import ScriptedModel
+from tests.support.notes import note
 from tests.support.platforms import Telegram
 from tests.support.world import answer
 
@@ -72,6 +73,14 @@ def test_with_write_the_model_sees_only_the_past_and_nothing_is_sent(replay):
         assert choice["status"] == "sent" and choice["text"]
         assert "seedlings" in written.prompt and "future" not in written.prompt
         assert not telegram.messages
+
+
+def test_with_write_a_plan_gets_its_follow_up_after_its_day(replay):
+    exam = note("plan", "Ada has an exam.", "My exam is on Wednesday", "2025-03-05")
+    lines = [line("My exam is on Wednesday"), line("/stop", days=4)]
+    with ScriptedModel(lambda call: {"notes": [exam]} if "notes" in call.keys else answer(call)) as model:
+        ran = replay(lines, "--write", "--json", GRILLO_CORTEX=model.name, GRILLO_CORTEX_URL=model.url)
+    assert [choice["at"][:10] for choice in choices(ran) if choice["follow_up"]] == ["2025-03-06"]
 
 
 @pytest.mark.parametrize(

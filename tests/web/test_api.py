@@ -102,6 +102,15 @@ def test_a_chat_of_any_name_can_be_changed_and_forgotten(api, grillo, path):
     assert (texts(api, path), texts(api, "local/other")) == ([], ["Hello."])
 
 
+def test_a_chat_can_be_muted_until_a_time(api, grillo):
+    grillo.line(DM, hours=2)
+    until = ago(days=-2).isoformat().replace("+00:00", "Z")
+    muted = api.patch(f"/chats/{DM}", json={"muted_until": until}).json()
+    assert (muted["verdict"], muted["muted_until"], muted["next_at"]) == ("muted", until, until)
+    assert api.patch(f"/chats/{DM}", json={"muted_until": "2035-01-01T00:00"}).status_code == 400
+    assert api.patch(f"/chats/{DM}", json={"muted_until": None}).json()["verdict"] == "eligible"
+
+
 def test_each_chat_is_listed_once_whatever_its_aliases_and_the_page_size(api, grillo, monkeypatch):
     names = ["local/Ada", "local/bo", "matrix/!a:x", "matrix/!b:x", DM, f"{DM}1", "telegram_bot/6"]
     aliases = ["matrix_chat/!a:x", "matrix_chat/!b:x", f"{DM}/1", f"{DM}/2", "telegram_bot/6/1", "telegram_bot/6/2"]
