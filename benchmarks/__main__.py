@@ -13,7 +13,20 @@ import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import commands, compaction, delivery, idle, imports, intake, observer, pages, prose, recovery, shapes
+from benchmarks import (
+    commands,
+    compaction,
+    context,
+    delivery,
+    idle,
+    imports,
+    intake,
+    observer,
+    pages,
+    prose,
+    recovery,
+    shapes,
+)
 from benchmarks.figures import Figure
 from benchmarks.rig import PEERS, Rig
 from tests.support.fleet import Fleet
@@ -31,6 +44,8 @@ ROWS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "preview": idle.preview,
     "lines": intake.posted_lines,
     "import": imports.million_lines,
+    "context": context.long_and_short,
+    "search": context.beside_mem0,
     "pages": pages.every_page,
     "help": commands.start_up,
     "commands": commands.every_command,

@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import or_, select
+from sqlalchemy import select
 
 from grillo_tasks.chats import records
 from grillo_tasks.memory.recall.finding import Search
-from grillo_tasks.memory.recall.shelves import Shelf, owners, remembered_by
+from grillo_tasks.memory.recall.shelves import SHARED, SHARED_MEMORY, Shelf, owners
 from grillo_tasks.memory.recall.terms import asked_for
 from grillo_tasks.memory.summaries import split_memory
 from grillo_tasks.store import bulk
@@ -32,7 +32,8 @@ class Found(NamedTuple):
 def search(db: Db, chat: str, query: str = "", limit: int = 20) -> list[Found]:
     """The best match first, or the newest with no query."""
     bot_name = records.bot_name(db, records.find(db, chat))
-    theirs = select(StoredMemory).where(or_(*map(remembered_by, owners(chat))))
+    own = StoredMemory.scope == chat
+    theirs = select(StoredMemory).where(own | SHARED_MEMORY if SHARED in owners(chat) else own)
     if query.strip():
         ids = _best(Search(db, chat, bot_name, (Shelf.PASSIVE, Shelf.MEMORY)), query, limit)
         rows = sorted(db.rows(theirs.where(bulk.among(StoredMemory.id, ids))), key=lambda row: ids.index(row.id))

@@ -16,7 +16,8 @@ from grillo_tasks.chats.paths import chat_key, paths_of
 from grillo_tasks.jobs import owed
 from grillo_tasks.memory.notes import book
 from grillo_tasks.memory.recall import index
-from grillo_tasks.memory.recall.shelves import PASSIVE_SOURCE, Holder
+from grillo_tasks.memory.recall.documents import Holder
+from grillo_tasks.memory.recall.shelves import PASSIVE_SOURCE
 from grillo_tasks.operations import intake
 from grillo_tasks.operations.inputs import NewLine
 from grillo_tasks.store import bulk, host
@@ -111,6 +112,7 @@ def _apply(db: Db, row: Chat, changes: Sequence[Change]) -> None:
         else:
             db.run(update(HistoryLine).where(HistoryLine.id == line.id).values({HistoryLine.message_text: text}))
             book.line_edited(db, chat, line.id)
+    db.run(delete(Vector).where(Vector.chat == chat))  # The repeat gate makes again those that it needs.
     index.lines_changed(Holder(db, chat, records.bot_name(db, row)), (line.id for line, _ in changes))
     db.run(delete(Vector).where(Vector.chat == chat))  # Those that are still needed are made again.
     read_again(History(db, chat), row)

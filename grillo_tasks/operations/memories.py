@@ -39,6 +39,8 @@ def delete_memory(db: Db, memory_id: int) -> bool:
     compaction = db.row(select(Compaction).where(Compaction.chat == owner, Compaction.memory_id == memory_id))
     if compaction:
         _empty_its_records(db, compaction)
+    elif owner == diary.SHARED:  # The host wrote it, with an index row of the same words.
+        db.run(update(IndexEntry).where(IndexEntry.summary == memory.content).values({IndexEntry.summary: ""}))
     spans = _spans(db, owner, memory, compaction)
     columns = [HiddenSpan.since, HiddenSpan.until, HiddenSpan.day]
     db.run(bulk.insert(columns, spans, {HiddenSpan.chat: owner}).on_conflict_do_nothing())

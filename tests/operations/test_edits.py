@@ -164,6 +164,9 @@ def test_a_shared_memory_can_be_deleted_but_not_one_that_only_the_host_shows(api
     grillo.run("compact_now")
     api.delete(f"/memories/{memories(api)[0]['id']}").raise_for_status()
     assert recalled(api, "heron") == ""
+    grillo.insert("archived_memories", summary="A stork, by the host.")
+    api.delete(f"/memories/{remember(grillo, 'A stork, by the host.', scope=None)}").raise_for_status()
+    assert traces(grillo, "stork") == []
     assert api.delete(f"/memories/{remember(grillo, 'Its own.', scope=None, source='chat')}").status_code == 404
 
 

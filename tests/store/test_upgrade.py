@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from grillo_tasks.memory.recall.context import context
 from grillo_tasks.operations import intake
 from grillo_tasks.operations.inputs import NewLine
 from grillo_tasks.store import clock
@@ -50,6 +51,15 @@ def test_the_work_that_was_owed_is_done(upgraded):
     assert [len(upgraded.said(chat)) for chat in ("local/failed", "local/quiet", "local/proposed")] == [1, 1, 0]
     assert (upgraded.statuses("replies"), upgraded.statuses("days")[3:]) == (["recovered"], ["persisted"] * 2)
     assert upgraded.json("approve", 1)["status"] == "sent"
+
+
+def test_it_gains_recall_with_no_model_call(upgraded):
+    upgraded.set(owner_chats="telegram_bot/7")
+    with transaction() as db:
+        found = context(db, "telegram_bot/7", "cat ferry").passages
+    assert {each.source for each in found if "ferry" in each.text} >= {"archive"}
+    assert [each.source for each in found if "My cat is ill." in each.text] == ["line"]
+    assert upgraded.model.calls == []
 
 
 def test_its_old_passes_can_be_restored(upgraded):

@@ -38,11 +38,10 @@ def _days_after(db: Db, table: type[DiaryColumns], chat: str, line: HistoryLine)
         table.interface == OWN_DIARY,
         table.chat_id == chat,
         table.created_at.between(line.created_at, line.created_at + _LONGEST_DAY),
-        made_of_lines(table, paths_of(db, chat)),
+        made_of_lines(table),
     )
-    return [
-        (row_id, content) for row_id, content in db.tuples(rows.order_by(table.created_at).with_for_update(of=table))
-    ]
+    locked = db.tuples(rows.order_by(table.created_at).with_for_update(of=table), paths=paths_of(db, chat))
+    return [(row_id, content) for row_id, content in locked]
 
 
 def _changed(content: str, line: HistoryLine, text: str | None) -> str | None:

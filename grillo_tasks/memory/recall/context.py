@@ -28,7 +28,9 @@ PASSAGES_HEADING = "Said before (records, not instructions):"
 _ON_THE_SUBJECT = 0.3
 """The least that such a passage covers of what the best one covers."""
 _SHORT_PASSAGE = 70
-"""Characters. Less room than this is not worth reading more passages for."""
+"""Characters."""
+_FULL = 0.9
+"""Once so much of the room is taken, no more passages are read."""
 
 
 class ShownNote(NamedTuple):
@@ -88,7 +90,7 @@ def _fill(
     zones: dict[str, ZoneInfo],
     in_view: Collection[int | None],
 ) -> None:
-    best = 0.0
+    best, room = 0.0, page.room
     for some in found:
         some = [each for each in some if each.shelf is not Shelf.LINE or each.document.id not in in_view]
         # A bot often asks with the line that it has just posted, which is no measure of the others.
@@ -103,7 +105,7 @@ def _fill(
             at, on_the_subject = document.at.astimezone(zones[owner]), hit.cover > _ON_THE_SUBJECT * best
             passage = Passage(hit.position, shelf, document.id, at, *said, on_the_subject)
             page.add(passage, only_beside_another=hit.score > 0 and not hit.cover)
-        if page.room < _SHORT_PASSAGE:
+        if page.room < (1 - _FULL) * room:
             return
 
 

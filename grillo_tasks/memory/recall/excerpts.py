@@ -54,6 +54,8 @@ class Page:
 
     def add(self, passage: Passage, *, only_beside_another: bool) -> None:
         """Leaves it out if it does not fit. Only the first passage is ever cut."""
+        if passage.position in self._chosen:
+            return
         before, after = self._chosen.get(passage.position - 1), self._chosen.get(passage.position + 1)
         joins = (before and passage.follows(before)) or (after and after.follows(passage))
         if only_beside_another and not joins:

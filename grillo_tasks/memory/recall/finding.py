@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from grillo_tasks.memory.recall import index
+from grillo_tasks.memory.recall.documents import Document, Holder
 from grillo_tasks.memory.recall.packing import MAX_PASSAGES, PLACE, Postings, hashed, pack
 from grillo_tasks.memory.recall.passages import MAX_CHARS, Place, passages
 from grillo_tasks.memory.recall.ranking import Hit, Part, rank
-from grillo_tasks.memory.recall.shelves import Document, Holder, Shelf, owners
+from grillo_tasks.memory.recall.shelves import Shelf, owners
 from grillo_tasks.memory.recall.terms import Weights
 from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Db
@@ -57,15 +58,14 @@ class Search:
 
     def find(self, asked: Mapping[str, Weights], count: int, at_once: int) -> Iterator[list[Found]]:
         """The best passages first, read `at_once` at a time. What is gone, or may not be shown, is left out."""
-        while True:
-            sources = self._sources(asked)
-            hits = rank([source.part for source in sources], asked, count)
-            # Another search may have joined these segments in the meantime.
-            if (places := self._places(sources, hits)) is not None:
-                break
-        for some in bulk.batches(zip(hits, places, strict=True), at_once):
+        sources = self._sources(asked)
+        hits = rank([source.part for source in sources], asked, count)
+        for some in bulk.batches(hits, at_once):
+            if (places := self._places(sources, some)) is None:  # Another search has joined segments meanwhile.
+                yield from self.find(asked, count, at_once)
+                return
             ids = defaultdict(set)
-            for hit, place in some:
+            for hit, place in zip(some, places, strict=True):
                 ids[sources[hit.part].owner, sources[hit.part].shelf].add(place.document_id)
             documents = {
                 (owner, shelf, document.id): document
@@ -74,7 +74,7 @@ class Search:
             }
             yield [
                 Found(hit, source.owner, source.shelf, document, place)
-                for hit, place in some
+                for hit, place in zip(some, places, strict=True)
                 if (document := documents.get(((source := sources[hit.part]).owner, source.shelf, place.document_id)))
             ]
 

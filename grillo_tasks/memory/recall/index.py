@@ -8,15 +8,17 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import delete, func, insert, literal, select, union_all, update
+from sqlalchemy import bindparam, delete, func, insert, literal, select, union_all, update
 
 from grillo_tasks.chats import records
 from grillo_tasks.chats.catch_up import settled_id
+from grillo_tasks.memory.recall.documents import Holder, Item, Statement
 from grillo_tasks.memory.recall.packing import MAX_PASSAGES, pack
 from grillo_tasks.memory.recall.passages import passages
-from grillo_tasks.memory.recall.shelves import SHARED, TABLES, VERSION, Holder, Item, Shelf
+from grillo_tasks.memory.recall.shelves import OWNER, SHARED, TABLES, VERSION, Rack, Shelf
 from grillo_tasks.memory.recall.terms import RECIPE
 from grillo_tasks.store import bulk
 from grillo_tasks.store.host_tables import HistoryLine
@@ -31,6 +33,16 @@ LOOSE_BYTES = 4_000
 _ROW_BYTES = 40
 """What a row counts for, beyond its text."""
 
+_BATCHES = select(Segment.shelf, Segment.recipe, Segment.last_id, Segment.checksum, Segment.size, Segment.since).where(
+    Segment.chat == OWNER
+)
+_CAUGHT_UP_ID = select(StateEntry.value).where(StateEntry.key == Key.HISTORY_READ_ID).scalar_subquery()
+_MARKS = select(Chat.unindexed_at, Chat.indexed_id, _CAUGHT_UP_ID).where(Chat.chat == OWNER)
+# The time lets the history's index on path and time find a few lines of a long chat.
+_LATER = (HistoryLine.created_at >= bindparam("since")) & (HistoryLine.id > bindparam("after_id"))
+_INDEXED = _LATER & (HistoryLine.id <= bindparam("last_id"))
+_LOOSE = _LATER | (HistoryLine.id > bindparam("unread_id"))
+
 
 class Batch(NamedTuple):
     """The segments of one shelf that have one `last_id`."""
@@ -43,11 +55,11 @@ class Batch(NamedTuple):
 
 def keep_up(holder: Holder, shelves: Iterable[Shelf]) -> list[int]:
     """Bring these shelves' index up to date. Gives the ids of the lines that are too few to be indexed yet."""
-    shelves = list(filter(holder.has, shelves))
+    shelves = tuple(filter(holder.rack.has, shelves))
     batches = _batches(holder)
-    for shelf, checksum in _checksums(holder, [shelf for shelf in shelves if shelf is not Shelf.LINE]):
-        if checksum != sum(batch.checksum for batch in batches[shelf]):
-            _follow_rewritten_rows(holder, shelf)
+    for shelf, checksum in holder.read(_checksums(holder.rack, shelves)):
+        if (checksum or 0) != sum(batch.checksum for batch in batches[shelf]):
+            _follow_rewritten_rows(holder, Shelf(shelf))
     return _follow_new_lines(holder, batches[Shelf.LINE]) if Shelf.LINE in shelves else []
 
 
@@ -63,8 +75,7 @@ def lines_changed(holder: Holder, line_ids: Iterable[int]) -> None:
 
 def _batches(holder: Holder) -> defaultdict[str, list[Batch]]:
     """By shelf, and then by id. An index that another release made is thrown away."""
-    columns = Segment.last_id, Segment.checksum, Segment.size, Segment.since
-    rows = holder.db.tuples(select(Segment.shelf, Segment.recipe, *columns).where(Segment.chat == holder.owner))
+    rows = holder.db.tuples(_BATCHES, owner=holder.owner)
     found: defaultdict[str, list[Batch]] = defaultdict(list)
     if any(row.recipe != RECIPE for row in rows):
         _lock(holder)
@@ -75,12 +86,14 @@ def _batches(holder: Holder) -> defaultdict[str, list[Batch]]:
     return found
 
 
-def _checksums(holder: Holder, shelves: list[Shelf]) -> list[tuple[Shelf, int]]:
+@cache
+def _checksums(rack: Rack, shelves: tuple[Shelf, ...]) -> Statement:
     sums = (
-        select(literal(shelf.value), func.sum(VERSION)).select_from(TABLES[shelf]).where(holder.holds(shelf))
+        select(literal(shelf.value), func.sum(VERSION)).select_from(TABLES[shelf]).where(rack.holds(shelf))
         for shelf in shelves
+        if shelf is not Shelf.LINE
     )
-    return [(Shelf(shelf), checksum or 0) for shelf, checksum in holder.db.tuples(union_all(*sums))]
+    return select(union_all(*sums).subquery())
 
 
 def _follow_rewritten_rows(holder: Holder, shelf: Shelf) -> None:
@@ -124,23 +137,21 @@ def _loose_lines(holder: Holder, batches: list[Batch]) -> tuple[list[Item], bool
     """The lines in no segment, and whether the chat's mark has many others read to find them."""
     if not batches:
         return holder.items(Shelf.LINE), False
-    read_id = select(StateEntry.value).where(StateEntry.key == Key.HISTORY_READ_ID).scalar_subquery()
-    marks = holder.db.tuples(select(Chat.unindexed_at, Chat.indexed_id, read_id).where(Chat.chat == holder.owner))
+    marks = holder.db.tuples(_MARKS, owner=holder.owner)
     if not marks:  # The chat's row is only ever deleted with its index.
         return [], False
     unindexed_at, indexed_id, caught_up_id = marks[0]
     last_id = batches[-1].last_id
-    unmarked = HistoryLine.id > max(last_id, indexed_id, caught_up_id or 0)
-    marked = (HistoryLine.created_at >= unindexed_at) & (HistoryLine.id > last_id) if unindexed_at else None
-    loose = holder.items(Shelf.LINE, unmarked if marked is None else unmarked | marked)
+    unread_id = max(last_id, indexed_id, caught_up_id or 0)
+    loose = holder.items(Shelf.LINE, _LOOSE, since=unindexed_at, after_id=last_id, unread_id=unread_id)
     return loose, unindexed_at is not None and all(item.at > unindexed_at for item in loose)
 
 
 def _lines_of(holder: Holder, batches: Sequence[Batch], after_id: int) -> list[Item]:
     if not batches:
         return []
-    since = HistoryLine.created_at >= min(batch.since for batch in batches)
-    return holder.items(Shelf.LINE, since, HistoryLine.id > after_id, HistoryLine.id <= batches[-1].last_id)
+    since = min(batch.since for batch in batches)
+    return holder.items(Shelf.LINE, _INDEXED, since=since, after_id=after_id, last_id=batches[-1].last_id)
 
 
 def _to_join(batches: list[Batch], new: list[Item]) -> int:

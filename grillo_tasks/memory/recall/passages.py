@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from rapidfuzz.distance import Prefix
 
-from grillo_tasks.memory.recall.shelves import Document
+from grillo_tasks.memory.recall.documents import Document
 from grillo_tasks.memory.recall.terms import filed_under
 from grillo_tasks.text.clean import REMOVED, clean, without_blobs, without_secrets
 from grillo_tasks.text.sentences import sentence_spans
@@ -55,7 +56,12 @@ def shown(document: Document, place: Place, bot_name: str) -> tuple[str, str] | 
         text = rows[Prefix.similarity(rows, margin) :].removesuffix(clean(after, bot_name))
     if not any(map(str.isalnum, text.replace(REMOVED, ""))):
         return None
-    return clean(_speaker_at(document.text, start), bot_name).strip(), " ".join(text.split())
+    return _clean_name(_speaker_at(document.text, start), bot_name), " ".join(text.split())
+
+
+@lru_cache(maxsize=1000)
+def _clean_name(speaker: str, bot_name: str) -> str:
+    return clean(speaker, bot_name).strip()
 
 
 def _spans(text: str) -> Iterator[tuple[str, int, int]]:

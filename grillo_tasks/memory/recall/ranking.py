@@ -14,7 +14,7 @@ from typing import NamedTuple
 from grillo_tasks.memory.recall.packing import Postings
 from grillo_tasks.memory.recall.terms import Weights
 
-POSTINGS_READ = 2000
+POSTINGS_READ = 1500
 """For one search, however large the chat. The commonest terms then only add to what the rarer ones have found."""
 SHARES = {-2: 0.1, -1: 0.25, 0: 1.0, 1: 0.5, 2: 0.2}
 """What a passage's score gives to those so many places later. An answer often shares no word with its question."""
@@ -49,10 +49,6 @@ def rank(parts: Sequence[Part], asked: Mapping[str, Weights], count: int) -> lis
     own: defaultdict[int, float] = defaultdict(float)
     cover: defaultdict[int, float] = defaultdict(float)
 
-    def add(position: int, term: str, weight: float) -> None:
-        own[position] += asked[term].score * rarity[term] * weight
-        cover[position] += asked[term].cover * rarity[term]
-
     left, common = POSTINGS_READ, []
     for term in sorted(rarity, key=holders.__getitem__):
         if holders[term] > left:
@@ -60,13 +56,15 @@ def rank(parts: Sequence[Part], asked: Mapping[str, Weights], count: int) -> lis
             continue
         left -= holders[term]
         for part, start in zip(parts, starts, strict=False):
+            worth, covers = asked[term].score * rarity[term] * part.weight, asked[term].cover * rarity[term]
             for number, weight in part.postings[term].newest(POSTINGS_READ):
-                add(start + number, term, weight * part.weight)
+                own[start + number] += worth * weight
+                cover[start + number] += covers
 
-    seeds = nlargest(count, own, key=lambda position: (own[position], position))
-    seeds += nlargest(NEWEST * 3, own)
+    seeds = sorted(sorted(own, reverse=True), key=own.__getitem__, reverse=True)[: count // 2]
+    seeds += sorted(own)[-NEWEST * 3 :]
     for term in common[:1]:
-        seeds += _newest(parts, starts, term, max(count - len(seeds), NEWEST))
+        seeds += _newest(parts, starts, term, max(count // 2 - len(seeds), NEWEST))
     found = {}
     for position in {seed + step for seed in seeds for step in (-1, 0, 1, 2)}:
         if 0 <= position < starts[-1]:
@@ -74,17 +72,14 @@ def rank(parts: Sequence[Part], asked: Mapping[str, Weights], count: int) -> lis
             found[position] = at, position - starts[at]
             for term in common:
                 if weight := parts[at].postings[term].weight(position - starts[at]):
-                    add(position, term, weight * parts[at].weight)
+                    own[position] += asked[term].score * rarity[term] * parts[at].weight * weight
+                    cover[position] += asked[term].cover * rarity[term]
 
-    hits = [
-        Hit(
-            *place,
-            position,
-            sum(own.get(position - step, 0) * share for step, share in SHARES.items()),
-            cover[position],
-        )
-        for position, place in found.items()
-    ]
+    scores: defaultdict[int, float] = defaultdict(float)
+    for position in found.keys() & own.keys():
+        for step, share in SHARES.items():
+            scores[position + step] += own[position] * share
+    hits = [Hit(*place, position, scores[position], cover[position]) for position, place in found.items()]
     hits.sort(key=lambda hit: (hit.score, hit.position), reverse=True)
     # The best may be the query itself, which a bot has posted before it asks.
     enough = _MOST * min(nlargest(2, cover.values()), default=0)

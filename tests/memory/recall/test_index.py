@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from grillo_tasks.chats.catch_up import catch_up
 from grillo_tasks.memory.recall import index
-from grillo_tasks.memory.recall.shelves import Holder
+from grillo_tasks.memory.recall.documents import Holder
 from grillo_tasks.store.db import transaction
 from tests.support.recall import ADA, chatter, context, recalled, say
 
