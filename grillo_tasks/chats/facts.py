@@ -21,8 +21,16 @@ OUTREACH = "observer"
 NEVER = datetime(1, 1, 2, tzinfo=UTC)
 """The time of what has not happened: earlier than any other."""
 
+_CHATS = any_(bindparam("chats", type_=ARRAY(Text)))
+_MESSAGES = select(Message.chat, Message.id, Message.beat_type, Message.said_at, Message.settled_at).where(
+    Message.chat == _CHATS,
+    (Message.beat_type == OUTREACH) | Message.unconfirmed(),
+    Message.id != bindparam("message_id"),
+)
+_DRAFTING = select(Draft.chat).where(Draft.chat == _CHATS, Draft.settled_at.is_(None))
+_OWED_A_REPLY = select(OwedReply.chat).where(OwedReply.chat == _CHATS, OwedReply.settled_at.is_(None))
 _DATED_NOTES = select(Note).where(
-    Note.chat == any_(bindparam("chats", type_=ARRAY(Text))),
+    Note.chat == _CHATS,
     Note.date.is_not(None),
     Note.ended_at.is_(None),
     ~plans.ASKED | (Note.message_id == bindparam("message_id")),
@@ -120,22 +128,18 @@ def _add_notes(db: Db, found: dict[str, Facts], besides_message: int) -> None:
 
 
 def _add_work(db: Db, found: dict[str, Facts], besides_message: int) -> None:
-    messages = select(Message.chat, Message.id, Message.beat_type, Message.said_at, Message.settled_at).where(
-        bulk.among(Message.chat, found),
-        (Message.beat_type == OUTREACH) | Message.unconfirmed(),
-        Message.id != besides_message,
-    )
-    for chat, message_id, beat_type, said_at, settled_at in db.tuples(messages):
+    chats = list(found)
+    messages = db.tuples(_MESSAGES, chats=chats, message_id=besides_message)
+    for chat, message_id, beat_type, said_at, settled_at in messages:
         facts = found[chat]
         facts.own_at = max(facts.own_at, said_at or NEVER)
         if beat_type == OUTREACH:
             facts.outreach += [said_at] if said_at else []
             # Of two that wait, the earlier one goes.
             facts.waiting |= settled_at is None and not 0 < besides_message < message_id
-    for chat in db.column(select(Draft.chat).where(bulk.among(Draft.chat, found), Draft.settled_at.is_(None))):
+    for chat in db.column(_DRAFTING, chats=chats):
         found[chat].drafting = True
-    owed = select(OwedReply.chat).where(bulk.among(OwedReply.chat, found), OwedReply.settled_at.is_(None))
-    for chat in db.column(owed):
+    for chat in db.column(_OWED_A_REPLY, chats=chats):
         found[chat].waiting = True
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, delete, insert, select, update
 from grillo_tasks.chats import plans, records
 from grillo_tasks.jobs import owed
 from grillo_tasks.store import host
-from grillo_tasks.store.db import Db, Values
+from grillo_tasks.store.db import Db, Values, by_name
 from grillo_tasks.store.ledgers import Message
 from grillo_tasks.store.notes import Note
 from grillo_tasks.store.statuses import NoteKind, Status
@@ -21,19 +21,28 @@ MOST = {NoteKind.PLAN: 8, NoteKind.WAIT: 2, NoteKind.LEAVE_ALONE: 1, NoteKind.FA
 """How many current notes of each kind a chat keeps, in the order in which they are given."""
 
 _STANDING = select(Note).where(Note.chat == bindparam("chat"), plans.STANDS)
+_ADD = insert(Note.table()).returning(Note)
+_END_ALL_BUT = update(Note.table()).where(
+    Note.chat == bindparam("of_chat"), Note.ended_at.is_(None), Note.id.not_in(bindparam("kept", expanding=True))
+)
 
 
 def zone_of(db: Db, row: Chat) -> ZoneInfo:
     return ZoneInfo(row.timezone) if row.timezone else host.of(db).zone
 
 
+def standing(db: Db, chat: str) -> Sequence[Note]:
+    """The notes that nothing has ended yet, though the time of some may be over."""
+    return db.rows(_STANDING, chat=chat)
+
+
 def current(db: Db, chat: str) -> list[Note]:
     """The notes that hold now: plans by their date, then waits, then facts with the newest first."""
-    standing = db.rows(_STANDING, chat=chat)
-    if not standing or not (row := records.find(db, chat)):
+    notes = standing(db, chat)
+    if not notes or not (row := records.find(db, chat)):
         return []
     zone = zone_of(db, row)
-    return sorted((note for note in standing if _holds(note, row, zone, db.now)), key=_place)
+    return sorted((note for note in notes if _holds(note, row, zone, db.now)), key=_place)
 
 
 def worded(note: Note) -> str:
@@ -50,7 +59,7 @@ def find(db: Db, note_id: int) -> Note | None:
 def add(db: Db, chat: str, values: Values, replaces: Iterable[Note] = ()) -> Note:
     """`values` give at least its kind and text. Call `tidy` after the last note that is added."""
     row = {Note.chat: chat, Note.said_at: db.now, Note.created_at: db.now, **values}
-    (note,) = db.rows(insert(Note).values(row).returning(Note))
+    (note,) = db.rows(_ADD, **by_name(row))
     _end(db, replaces, note.id)
     _take_effect(db, note)
     return note
@@ -93,8 +102,7 @@ def tidy(db: Db, chat: str) -> None:
     # What was added through the API is the last to go.
     notes.sort(key=lambda note: note.line_id is not None)
     kept = [note.id for kind, most in MOST.items() for note in [n for n in notes if n.kind is kind][:most]]
-    rest = update(Note).where(Note.chat == chat, Note.ended_at.is_(None), Note.id.not_in(kept))
-    db.run(rest.values({Note.ended_at: db.now}))
+    db.run(_END_ALL_BUT, of_chat=chat, kept=kept, ended_at=db.now)
 
 
 def _holds(note: Note, row: Chat, zone: ZoneInfo, now: datetime) -> bool:

@@ -19,7 +19,7 @@ _NEAR_ENOUGH = 85
 def enter(db: Db, row: Chat, found: Sequence[Finding]) -> None:
     """The caller holds the chat's lock."""
     for finding in found:
-        notes = db.rows(select(Note).where(Note.chat == row.chat, plans.STANDS))
+        notes = book.standing(db, row.chat)
         twins = [note for note in notes if note.kind is finding.kind and bare(note.text) == bare(finding.text)]
         replaced = {note.id: note for note in (*twins, *_named(finding.replaces, notes))}.values()
         # A line that came late, or was edited, does not undo what was said after it.
