@@ -24,8 +24,10 @@ from benchmarks import (
     observer,
     pages,
     prose,
+    readings,
     recovery,
     shapes,
+    year,
 )
 from benchmarks.figures import Figure
 from benchmarks.rig import PEERS, Rig
@@ -36,20 +38,21 @@ ROWS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "observer": observer.many_chats,
     "history": observer.long_history,
     "compaction": compaction.slow_model,
-    "instant": compaction.instant_model,
+    "deployed": compaction.beside_deployed_mem0,
+    "unchecked": compaction.beside_local_peers,
+    "readings": readings.many_readings,
     "failures": recovery.many_failures,
     "posted": recovery.posted_failure,
     "delivery": delivery.local_chats,
     "scan": idle.recovery_scan,
-    "preview": idle.preview,
     "lines": intake.posted_lines,
     "import": imports.million_lines,
     "context": context.long_and_short,
     "search": context.beside_mem0,
     "pages": pages.every_page,
-    "help": commands.start_up,
     "commands": commands.every_command,
-    "memory": idle.worker_memory,
+    "memory": idle.up_memory,
+    "year": year.a_year,
     "long-chat": shapes.long_chat,
     "long-day": shapes.long_day,
     "backlog": shapes.backlog,
@@ -105,6 +108,7 @@ def main() -> int:
             except Exception:
                 failed.append(row)
                 traceback.print_exc()
+            print(f"        The load is {os.getloadavg()[0]:.1f}.", file=out)
             rig.clear()
     met = [figure.met for _, figure in figures]
     ending = f" FAILED to run: {', '.join(failed)}." if failed else ""

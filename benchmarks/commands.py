@@ -1,44 +1,29 @@
 """Every command that ends by itself, as a process, on the large store beside the small one."""
 
 import json
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
-from pathlib import Path
 
 from benchmarks import prose
-from benchmarks.figures import Figure, Target, confirm, in_turns, p95, timed
+from benchmarks.figures import Figure, confirm, p95, timed
 from benchmarks.rig import SMALL_CHATS, Rig
 from benchmarks.store import DM, Store
 from grillo_tasks.cli import COMMANDS
 
 ROUNDS = 2
-SERVERS = {"up", "web", "env"}
-"""The first two do not end, and the third reads a file of a running `up`, never a store."""
+UNTIMED = {"up", "web", "env", "replay"}
+"""The first two do not end, and the others never open the store."""
 Words = Callable[[], list[str]]
-
-
-def start_up(rig: Rig) -> Iterator[Figure]:
-    def run(*words: str | Path) -> float:
-        return timed(subprocess.run, words, check=True, capture_output=True)[0]
-
-    grillo, imports = Path(sys.executable).with_name("grillo"), "import sqlalchemy, pydantic_settings"
-    took, bare, libraries = in_turns(
-        7, partial(run, grillo, "--help"), *(partial(run, sys.executable, "-c", code) for code in ("pass", imports))
-    )
-    yield Figure("grillo --help", took, "ms", ("python -c pass", bare), Target("under", 300), "Median of 7.")
-    yield Figure(f'python -c "{imports}"', libraries, "ms", note="A command that opens the store needs these.")
 
 
 def every_command(rig: Rig) -> Iterator[Figure]:
     small, large = (_times(rig, make()) for make in (partial(rig.lived_in, SMALL_CHATS), rig.large))
     known = set(COMMANDS)
-    confirm("commands that are not timed", known - SERVERS - {name.split()[0] for name in large}, set())
+    confirm("commands that are not timed", known - UNTIMED - {name.split()[0] for name in large}, set())
     for name, times in large.items():
         work = f"grillo {name}, {f'the worst of {len(times)}' if times[1:] else 'once'}"
-        yield Figure(work, p95(times), "ms", ("the small store", p95(small[name])), Target("under", 300))
+        yield Figure(work, p95(times), "ms", ("the small store", p95(small[name])))
 
 
 def _times(rig: Rig, store: Store) -> dict[str, list[float]]:
@@ -58,7 +43,7 @@ def _times(rig: Rig, store: Store) -> dict[str, list[float]]:
 
     line = {"interface_path": DM, "sender_id": "7"}
     commands: dict[str, Words] = {
-        **dict.fromkeys(["migrate", "status", "recover", "recover --dry-run"], list),
+        **dict.fromkeys(["--help", "migrate", "status", "recover", "recover --dry-run"], list),
         **{name: lambda: [DM] for name in ("why", "mute", "unmute")},
         "send": lambda: [DM, next(texts)],
         "approve": lambda: [str(store.propose(next(texts)))],

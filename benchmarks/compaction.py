@@ -2,59 +2,68 @@
 
 import json
 import math
-import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from benchmarks import peers
 from benchmarks.figures import Figure, Target, confirm, number
+from benchmarks.mem0_search import with_pgvector
 from benchmarks.rig import IN_FLIGHT, MEMORY, Rig, Spent
+from benchmarks.slow_model import SLOW, near_the_limit
 from benchmarks.store import Store
 
-DELAY = 0.5
-CALLS_A_DAY = 2
-"""The summary and its check."""
-LIMIT = IN_FLIGHT / DELAY / CALLS_A_DAY
-SLOW = {"cortex": f"after-{DELAY * 1000:.0f}", "cortex_concurrency": IN_FLIGHT}
 WARM_DAYS = 128
 PEER_DAYS = 600
 ALL = 100_000
 """Cycles."""
 
 
+class _Pass(NamedTuple):
+    called: Sequence[str]
+    """The days that needed a call and became memories. The time is that of all days."""
+    calls: int
+    spent: Spent
+    note: str
+
+
 def slow_model(rig: Rig) -> Iterator[Figure]:
-    called, spent, note = _pass(rig, "compaction", SLOW)
-    rate = len(called) / spent.seconds
-    work = f"Compaction, {DELAY * 1000:.0f} ms model, {IN_FLIGHT} calls in flight"
-    target = Target("at least", 0.9, of_baseline=True)
-    yield Figure(work, rate, "days/s", ("the limit", LIMIT), target, note, spent.each(len(called)))
-    began, schema = time.perf_counter(), {"json_schema": {"schema": {"properties": {"summary": {"type": "string"}}}}}
-    for day in (few := called[:4]):
-        rig.ask_model(str(SLOW["cortex"]), day, response_format=schema).raise_for_status()
-    bare = len(few) / CALLS_A_DAY / (time.perf_counter() - began)
-    yield Figure("The same", rate, "days/s", ("bare calls, one at a time", bare))
+    done = _pass(rig, "compaction", SLOW)
+    yield near_the_limit("Compaction", IN_FLIGHT, done.calls, done.spent, len(done.called), done.note)
 
 
-def instant_model(rig: Rig) -> Iterator[Figure]:
-    called, spent, note = _pass(rig, "instant", {"cortex_concurrency": IN_FLIGHT})
+def beside_deployed_mem0(rig: Rig) -> Iterator[Figure]:
+    done = _pass(rig, "deployed", {"cortex_concurrency": IN_FLIGHT})
+    with_pgvector(store := rig.empty())
+    store.sql("CREATE EXTENSION vector")
+    peer = _peer(rig, "Mem0 on pgvector, with Grillo's embedding model", "mem0_deployed", done, store.url)
+    yield peer
+    yield _beside(peer, "Compaction, instant model, default settings", done, Target("at least", 2, of_baseline=True))
+
+
+def beside_local_peers(rig: Rig) -> Iterator[Figure]:
+    done = _pass(rig, "unchecked", {"cortex_concurrency": IN_FLIGHT, "compact_check": "false"})
+    work = "Compaction, instant model, the check off"
+    for label, name, target in (
+        ("Mem0", "mem0_local", Target("at least", 0.8, of_baseline=True)),
+        ("LangMem", "langmem", None),
+    ):
+        peer = _peer(rig, f"{label} on a local store, with an instant embedder", name, done)
+        yield peer
+        yield _beside(peer, work, done, target)
+
+
+def _peer(rig: Rig, label: str, name: str, done: _Pass, database_url: str = "") -> Figure:
     rig.stop()
-    days = called[:: math.ceil(len(called) / rig.scaled(PEER_DAYS, 200))]
-    rates = {}
-    for name in peers.NAMES:
-        for processes in 1, 2:
-            rate, cpu = peers.rate(rig, name, processes, days)
-            rates[label := f"{name}, {processes} process{'es' * (processes > 1)}"] = rate
-            yield Figure(label, rate, "days/s", cpu_ms=cpu)
-    fastest = max(rates.items(), key=lambda pair: pair[1])
-    yield Figure(
-        f"Compaction, instant model, {IN_FLIGHT} calls in flight",
-        len(called) / spent.seconds,
-        "days/s",
-        fastest,
-        Target("at least", 1.3, of_baseline=True),
-        f"{note} The peers, which slow as their stores fill, had an even sample of {len(days)} of those days.",
-        spent.each(len(called)),
-    )
+    days = done.called[:: math.ceil(len(done.called) / rig.scaled(PEER_DAYS, 200))]
+    rate, cpu = peers.rate(rig, name, days, database_url)
+    note = f"An even sample of {len(days)} days, since a peer slows as its store fills."
+    return Figure(label, rate, "days/s", note=note, cpu_ms=cpu)
+
+
+def _beside(peer: Figure, work: str, done: _Pass, target: Target | None) -> Figure:
+    days = len(done.called)
+    rate = days / done.spent.seconds
+    return Figure(work, rate, "days/s", ("that peer", peer.value), target, done.note, done.spent.each(days))
 
 
 def compact(rig: Rig, store: Store) -> dict[str, Any]:
@@ -66,8 +75,7 @@ def compact(rig: Rig, store: Store) -> dict[str, Any]:
     return summary
 
 
-def _pass(rig: Rig, name: str, settings: dict[str, Any]) -> tuple[Sequence[str], Spent, str]:
-    """Gives the days that needed a call and became memories. The time is that of all days."""
+def _pass(rig: Rig, name: str, settings: dict[str, Any]) -> _Pass:
     store, days = rig.empty(), rig.diary[:: max(1, round(1 / rig.scale))]
     workers = rig.workers(store, f"celery,{MEMORY}", MEMORY, **settings)
     store.add_days(rig.diary[-WARM_DAYS:], before=len(days) + 20)
@@ -97,4 +105,4 @@ def _pass(rig: Rig, name: str, settings: dict[str, Any]) -> tuple[Sequence[str],
         f"{len(days):,} days in {number(spent.seconds)} s: {outcomes}. The {len(called):,} that needed a call count."
         f" {tally['calls']:,} calls, up to {tally['peak']} at once."
     )
-    return [row[0] for row in called], spent, note
+    return _Pass([row[0] for row in called], tally["calls"], spent, note)

@@ -1,16 +1,16 @@
-"""What it costs to find that there is nothing to do, and what a worker holds while it waits."""
+"""What it costs to find that there is nothing to do, and what `grillo up` holds while it waits."""
 
 from collections.abc import Iterator
 from functools import partial
 
-import httpx2
 import psutil
 
 from benchmarks.compaction import compact
 from benchmarks.delivery import deliver
 from benchmarks.figures import Figure, Target, confirm, in_turns, number, timed
-from benchmarks.rig import API, CHAT, DELIVERY, MEMORY, SMALL_CHATS, Rig, resident_mb
+from benchmarks.rig import SMALL_CHATS, Rig, free_port
 from benchmarks.store import Store
+from tests.support.fleet import Process
 
 
 def recovery_scan(rig: Rig) -> Iterator[Figure]:
@@ -37,41 +37,40 @@ def recovery_scan(rig: Rig) -> Iterator[Figure]:
     )
 
 
-def preview(rig: Rig) -> Iterator[Figure]:
-    def look(web: httpx2.Client, days: int) -> float:
-        took, answer = timed(web.get, f"{API}/compaction")
-        found = answer.raise_for_status().json()["preview"]
-        confirm("days, and those covered", (found["days"], found["covered"]), (days, days // 10))
-        return took
-
-    large, small = stores = rig.large(), rig.lived_in(SMALL_CHATS)
-    for store in stores:
-        store.sql("DELETE FROM grillo.runs WHERE beat = 'compaction'")  # The answer would also list that pass's days.
-    days = large.value("SELECT count(*) FROM ai_diary")
-    rig.workers(small, f"celery,{MEMORY}")
-    with rig.web(large) as one, rig.web(small) as other:
-        took, baseline = in_turns(7, partial(look, one, days), partial(look, other, SMALL_CHATS))
-    note = f"GET {API}/compaction; median of 7. As many days again are compacted, each with an index row."
-    yield Figure(f"Preview, {days:,} days", took, "ms", ("the small store", baseline), Target("under", 300), note)
-
-
-def worker_memory(rig: Rig) -> Iterator[Figure]:
+def up_memory(rig: Rig) -> Iterator[Figure]:
+    """On the benchmark's own Postgres and Valkey, which are not Python and are not counted."""
     store = rig.empty()
     paths = store.add_chats("memory", 150, quiet_minutes=60)
     store.add_days(rig.diary[:200])
-    names = ["delivery", "chat", "memory"]
-    workers = rig.workers(store, DELIVERY, CHAT, MEMORY, outreach_max_per_run=50)
-    fresh = [resident_mb(worker) for worker in workers]
-    confirm("drafts", rig.call("observe")["drafts"], 50)
-    rig.wait(lambda: store.settled("drafts") and store.settled("outbox"))
-    confirm("outreach was sent", store.outcomes("outbox").get("sent", 0) >= 45)
-    deliver(rig, store, paths, "manual")
-    confirm("days were compacted", compact(rig, store)["persisted"] >= 190)
-    for name, worker, before in zip(names, workers, fresh, strict=True):
-        loaded = any("onnxruntime" in area.path for area in psutil.Process(worker.pid).memory_maps())
-        confirm("the embedding model is loaded", loaded or name == "memory")
-        work, target = f"The {name} worker{', with the embedding model' * loaded}", Target("under", 250)
-        yield Figure(f"{work}, idle", before, "MB", target=target)
-        yield Figure(
-            "The same, after 50 drafts, 200 sends and 200 days", resident_mb(worker), "MB", ("idle", before), target
-        )
+    ports = {"web_port": free_port(), "flower_port": free_port()}
+    up = rig.fleet.start("grillo_tasks.cli", "up", database_url=store.url, outreach_max_per_run=50, **ports)
+    try:
+        rig.wait(lambda: "Grillo is up" in up.logs(), every=0.5)
+        yield _memory(up, "grillo up, idle", Target("at most", 1000))
+        confirm("drafts", rig.call("observe")["drafts"], 50)
+        rig.wait(lambda: store.settled("drafts") and store.settled("outbox"))
+        confirm("outreach was sent", store.outcomes("outbox").get("sent", 0) >= 45)
+        deliver(rig, store, paths, "manual")
+        confirm("days were compacted", compact(rig, store)["persisted"] >= 190)
+        yield _memory(up, "The same, after 50 drafts, 200 sends and 200 days")
+    finally:
+        up.terminate()
+        up.wait()
+
+
+def _memory(up: Process, work: str, target: Target | None = None) -> Figure:
+    supervisor = psutil.Process(up.pid)
+    family = [supervisor, *(child for child in supervisor.children() if "-m" in child.cmdline())]  # Not the shells.
+    loaded = sum(any("onnxruntime" in area.path for area in process.memory_maps()) for process in family)
+    confirm("a worker has the embedding model", loaded > 0)
+    sizes = {_name(process): process.memory_full_info() for process in family}
+    each = ", ".join(f"{name} {size.rss / 1e6:.0f}" for name, size in sizes.items())
+    shared_once = sum(size.pss for size in sizes.values()) / 1e6
+    note = f"Resident: {each}. With shared pages counted once, {shared_once:,.0f} MB."
+    return Figure(work, sum(size.rss for size in sizes.values()) / 1e6, "MB", target=target, note=note)
+
+
+def _name(process: psutil.Process) -> str:
+    """As in "web", or "grillo.chat" for the worker of that queue."""
+    words = process.cmdline()
+    return words[words.index("-Q") + 1] if "-Q" in words else words[words.index("-m") + 2]

@@ -29,6 +29,9 @@ def script(call: Call) -> Any:
     time.sleep(int(call.body["model"].removeprefix("after-")) / 1000)
     if "summary" in call.keys:
         return {"summary": opening(call.user), "tags": [], "feeling": "calm", "confidence": 0.95, "declined": False}
+    if call.keys == ["notes"]:
+        said = call.user.rpartition("\n")[2].partition(": ")[2]
+        return {"notes": [{"quote": said, "kind": "fact", "text": said}]}
     if call.keys:
         return plausible(call)
     if "tools" in call.body:

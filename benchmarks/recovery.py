@@ -5,40 +5,17 @@ from statistics import median
 
 import httpx2
 
-from benchmarks.compaction import ALL, DELAY, LIMIT, SLOW
+from benchmarks.compaction import ALL
 from benchmarks.figures import Figure, Target, confirm, number, p95, timed
 from benchmarks.rig import API, CHAT, DELIVERY, IN_FLIGHT, MEMORY, Rig
+from benchmarks.slow_model import DELAY, SLOW, a_call_a_chat
 from benchmarks.store import Store
 
 POSTS = 10
 
 
 def many_failures(rig: Rig) -> Iterator[Figure]:
-    store, count = rig.empty(), rig.scaled(1000, 4 * IN_FLIGHT)
-    paths = store.add_chats("failed", count + IN_FLIGHT, quiet_minutes=2)
-    store.tidy()
-    _, worker = rig.workers(store, DELIVERY, CHAT, **SLOW)
-    _fail(store, paths[count:])
-    _recover(rig, store)
-    _fail(store, paths[:count])
-    rig.model_tally()
-    with rig.measure("failures", worker) as spent:
-        _recover(rig, store)
-    tally = rig.model_tally()
-    confirm("outcomes", store.outcomes("replies"), {"recovered": len(paths)})
-    confirm("chats answered", _answered(store, paths), len(paths))
-    confirm(
-        f"a call each, and at most {IN_FLIGHT} at once ({tally})", tally["calls"] >= count >= IN_FLIGHT >= tally["peak"]
-    )
-    yield Figure(
-        f"{count:,} failures, {DELAY * 1000:.0f} ms model, {IN_FLIGHT} calls in flight",
-        count / spent.seconds,
-        "replies/s",
-        ("the limit", LIMIT),
-        Target("at least", 0.8, of_baseline=True),
-        f"{tally['calls']:,} calls in {number(spent.seconds)} s, up to {tally['peak']} at once.",
-        spent.each(count),
-    )
+    return a_call_a_chat(rig, "failures", _recover, quiet_minutes=2)
 
 
 def posted_failure(rig: Rig) -> Iterator[Figure]:
@@ -68,7 +45,7 @@ def posted_failure(rig: Rig) -> Iterator[Figure]:
         )
 
 
-def _fail(store: Store, paths: Sequence[str]) -> None:
+def _recover(rig: Rig, store: Store, paths: Sequence[str]) -> None:
     store.sql(
         """
         INSERT INTO llm_failure_log (failure_code, stage, reason, interface_path)
@@ -76,11 +53,9 @@ def _fail(store: Store, paths: Sequence[str]) -> None:
         """,
         paths=list(paths),
     )
-
-
-def _recover(rig: Rig, store: Store) -> None:
     rig.call("recover")
     rig.wait(lambda: store.settled("replies"))
+    confirm("outcomes", list(store.outcomes("replies")), ["recovered"])
 
 
 def _post(rig: Rig, store: Store, web: httpx2.Client, path: str) -> None:

@@ -113,8 +113,7 @@ class Rig:
 
     @contextmanager
     def web(self, store: Store, **settings: Any) -> Iterator[httpx2.Client]:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = free_port()
         server = self.fleet.start("grillo_tasks.cli", "web", database_url=store.url, web_port=port, **settings)
         headers = {"Authorization": f"Bearer {self.fleet.environment['GRILLO_API_TOKEN']}"}
         with httpx2.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=120, trust_env=False) as web:
@@ -192,6 +191,11 @@ class Rig:
                 spy.send_signal(signal.SIGINT)
                 spy.communicate()
         print(f"Wrote {path}", file=sys.stderr)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return int(free.getsockname()[1])
 
 
 def resident_mb(process: Process, *, peak: bool = False) -> float:
