@@ -40,7 +40,7 @@ class Outside(ExitStack):
         kinds = platforms.Telegram, platforms.Discord, platforms.Matrix, platforms.Webhook
         self.servers = [self.enter_context(kind()) for kind in kinds]
         self.dealt = {server: deque() for server in (self.model, *self.servers)}
-        """The faults that each server's next requests will meet."""
+        """The faults that each server's coming requests will meet."""
         self.met = Counter()
         self.down, self.calls_while_down = False, 0
         self.calls: list[Asked] = []
@@ -64,6 +64,9 @@ class Outside(ExitStack):
         return [call for call in self.calls[-1000:] if call.end is None and worker in (None, call.worker)]
 
     def _next_fault(self, server):
+        """Most requests get through. If every probe of a held server met a fault, the storm would be one long outage."""
+        if random.random() > 1 / 3:
+            return None
         with suppress(IndexError):
             self.met[fault := self.dealt[server].popleft()] += 1
             return fault

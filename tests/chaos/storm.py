@@ -50,7 +50,7 @@ class Storm:
                     self.timeline.enter(self.rng.uniform(1, 4), 0, deal)  # One early, before anything can stall.
                     self.spread(count - 1, deal, 0, plan.storm * 0.9)
             elif kind in (*HOST_FAULTS, "die_at_a_point"):  # Early, while there is work to aim at.
-                self.spread(count, partial(self.strike, kind), 0.5, plan.storm / 2)
+                self.spread(count, partial(self.strike, kind), 0.5, plan.storm / 3)
             else:
                 end = max(plan.storm - PAUSE + 10, 4) if kind == "pause_worker" else plan.storm
                 self.spread(count, partial(self.strike, kind), 2, end)
