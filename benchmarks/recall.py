@@ -7,7 +7,7 @@ import argparse
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import timedelta
@@ -90,7 +90,7 @@ def main() -> None:
         rig.workers(store, f"celery,{MEMORY}", cortex=model.name, cortex_url=model.url)
         compact(rig, store)
         confirm("days left in the diary", store.value("SELECT count(*) FROM ai_diary"), 0)
-        ways = {
+        ways: dict[str, Callable[[str, str], str]] = {
             "GET /context": partial(context, web),
             "The same, with each day posted as a diary entry": lambda chat, asked: context(web, f"{chat}-diary", asked),
             "Whole memories, from GET /memories": partial(whole_memories, web),

@@ -21,12 +21,16 @@ from grillo_tasks.store.host_tables import (
     StoredMemory,
 )
 from grillo_tasks.store.ledgers import Owed
+from grillo_tasks.store.recall import Segment
 from grillo_tasks.store.tables import Chat, Compaction, Hold
 
 OWN_DIARY = "grillo"
 """The `interface` of a diary row that belongs to the chat in its `chat_id`."""
 
 _SWITCHES = (Chat.muted, Chat.muted_until, Chat.timezone, Chat.persona, Chat.bot_name)
+DERIVED = (Segment,)
+"""Tables that only help to search the others. They are forgotten like any other, but not exported."""
+
 _COUNTED_AS: dict[type[Row], str] = {
     HistoryLine: "lines",
     DiaryEntry: "diary",

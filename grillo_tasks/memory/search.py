@@ -43,10 +43,10 @@ def search(db: Db, chat: str, query: str = "", limit: int = 20) -> list[Found]:
 
 
 def _best(finding: Search, query: str, limit: int) -> list[int]:
-    """A memory is as good as its best passage."""
+    """A memory is as good as the passage of it that covers most of the query. Of two such, the later comes first."""
     count = limit * _PASSAGES_A_MEMORY + 50
     found = [each for some in finding.find(asked_for(query), count, count) for each in some if each.hit.cover]
-    found.sort(key=lambda each: (round(each.hit.cover, 3), each.hit.score), reverse=True)
+    found.sort(key=lambda each: (round(each.hit.cover, 3), each.document.at), reverse=True)
     return list(dict.fromkeys(each.document.id for each in found))[:limit]
 
 

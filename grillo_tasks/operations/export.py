@@ -4,13 +4,12 @@ from typing import Any
 
 from sqlalchemy import LargeBinary, select
 
-from grillo_tasks.chats.forget import holdings
+from grillo_tasks.chats.forget import DERIVED, holdings
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.store import host
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.declared import OwnRow, Row
 from grillo_tasks.store.host_tables import Activity, ArchivedEntry, DiaryEntry, Failure, HistoryLine, IndexEntry
-from grillo_tasks.store.recall import Segment
 
 _NAMES: dict[type[Row], str] = {
     HistoryLine: "lines",
@@ -28,7 +27,7 @@ def export(db: Db, path: str) -> dict[str, Any]:
     chat, bot = chat_key(path), host.of(db)
     found: dict[str, Any] = {}
     for declared, test in holdings(db, chat).items():
-        if declared is not Segment:
+        if declared not in DERIVED:
             table = declared.table()
             present = table.c if issubclass(declared, OwnRow) else bot.columns[table.name]
             columns = (c for c in table.c if c.name in present and not isinstance(c.type, LargeBinary))

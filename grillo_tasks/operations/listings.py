@@ -45,7 +45,7 @@ def lines(
         HistoryLine.interface_path.in_(paths_of(db, chat)),
         place > after if isinstance(after, int) else HistoryLine.created_at > after,
     )
-    if before is not None:
+    if before:
         found = found.where(place < before if isinstance(before, int) else HistoryLine.created_at < before)
     found = found.order_by(place.desc() if newest_first else place)
     return paged(map(_line, db.rows(found.limit(limit + 1))), limit)

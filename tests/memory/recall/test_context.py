@@ -93,6 +93,14 @@ def test_the_later_of_two_conflicting_lines_comes_first_however_often_the_earlie
     assert text.index(later) < text.index(earlier)
 
 
+def test_of_two_memories_on_one_subject_the_later_comes_first(api, grillo):
+    for days in 9, 8, 7:
+        remember(grillo, "Ada was at work, working at the bakery.", days=days)
+    remember(grillo, "Ada said that her new job is at the library.", days=6)
+    remember(grillo, "Ada went swimming.", days=5)
+    assert ["library" in memory["content"] for memory in memories(api, "where do I work?")] == [True, *[False] * 3]
+
+
 def test_an_answer_comes_with_its_question(api):
     say(api, "What is your sister called?", sender="self", days=3, seconds=9)
     say(api, "Philippa.", days=3)
