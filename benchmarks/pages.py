@@ -120,7 +120,7 @@ def _changes(store: Store) -> dict[str, Request]:
         return int(store.value(sql, id=store.standing_memory()))
 
     chat, line_ids = {"interface_path": DM}, itertools.count()
-    others = (row[0] for row in store.sql("SELECT chat FROM grillo.chats WHERE chat LIKE 'local/%%' LIMIT 100"))
+    others = (store.add_chats(f"forgotten-{number}", 1, quiet_minutes=60)[0] for number in itertools.count())
     return {
         f"GET {API}/failures/{{id}}": lambda: {"at": newest("llm_failure_log")},
         f"DELETE {API}/lines": lambda: {"params": chat | {"id": next(line_ids)}},

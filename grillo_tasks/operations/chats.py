@@ -43,14 +43,14 @@ def of_rows(db: Db, rows: Sequence[Chat]) -> list[dict[str, Any]]:
     return [_shown(chat, rules) for chat in facts.of_rows(db, rows)]
 
 
-def why(db: Db, path: str) -> dict[str, Any]:
+def why(db: Db, path: str, count: int = SHOWN_LINES) -> dict[str, Any]:
     """The verdict, when it ends, and the newest lines. Those that caused it are marked, and included however old."""
     rules, history = Rules.current(db), History(db, chat_key(path))
     chat = facts.of_history(history)
     verdict = rules.verdict(chat)
     causes = [line for at in _cause_times(chat, verdict) if at > NEVER and (line := history.first_since(at))]
-    lines = sorted({*causes, *history.recent(SHOWN_LINES)}, key=lambda line: line.at)
-    answers = [line.at for line in history.conversation(SHOWN_LINES) if line.own and line.id is not None]
+    lines = sorted({*causes, *history.recent(count)}, key=lambda line: line.at)
+    answers = [line.at for line in history.conversation(count) if line.own and line.id is not None]
     answered_until = max(answers, default=NEVER)
     role = "context" if rules.is_answered_live(chat) else "target"
     return {**_shown(chat, rules), "lines": [_line(line, role, answered_until, line in causes) for line in lines]}

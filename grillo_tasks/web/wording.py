@@ -25,7 +25,7 @@ NOTICES = {
 """What a form can have the next page say. A URL holds only the key, so a link cannot put words on the page."""
 
 _TONES: dict[str, tuple[str, ...]] = {
-    "good": (Standing.ELIGIBLE, Status.SENT, Status.RECOVERED, Status.PERSISTED, Status.DRAFTED),
+    "good": (Standing.ELIGIBLE, Status.SENT, Status.RECOVERED, Status.PERSISTED, Status.DRAFTED, Status.READ),
     "bad": (
         *(Status.FAILED, Status.REJECTED, Status.UNCERTAIN, Status.EXPIRED, Status.UNROUTABLE),
         *(Status.WRITE_FAILED, Status.MODEL_UNAVAILABLE, Status.UNPARSEABLE, Status.ANCHORS_FAILED),

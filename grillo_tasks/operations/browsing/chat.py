@@ -1,12 +1,15 @@
-"""What Grillo holds of one chat, besides its verdict."""
+"""What Grillo holds of a chat besides its verdict, and what it tried to write there."""
 
-from sqlalchemy import select
+from collections.abc import Callable
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, select
 
 from grillo_tasks.beats.registry import LEDGERS
 from grillo_tasks.operations import beats, chats
 from grillo_tasks.operations.listings import Item
 from grillo_tasks.store.db import Db
-from grillo_tasks.store.ledgers import Message
+from grillo_tasks.store.ledgers import Message, Owed
 from grillo_tasks.store.tables import Chat, Compaction
 
 
@@ -21,10 +24,19 @@ def exists(db: Db, chat: str) -> bool:
 
 def last_attempts(db: Db, chat: str) -> list[Item]:
     """The newest row of each ledger that writes messages, such as a draft or an owed reply, and how it ended."""
+    return _newest_first(db, lambda table: table.chat == chat, 1)
+
+
+def failed_since(db: Db, since: datetime, limit: int) -> list[Item]:
+    """The newest of those attempts that failed, in any chat."""
+    return _newest_first(db, lambda table: (table.settled_at > since) & table.went_wrong(), limit)[:limit]
+
+
+def _newest_first(db: Db, test: Callable[[type[Owed]], ColumnElement[bool]], of_each: int) -> list[Item]:
     found = [
         attempt | {"ledger": ledger.name}
         for ledger in LEDGERS
         if ledger.message_link is not None
-        for attempt in beats.attempts(db, ledger, ledger.table.chat == chat, ledger.table.id.desc(), 1)
+        for attempt in beats.attempts(db, ledger, test(ledger.table), ledger.table.id.desc(), of_each)
     ]
     return sorted(found, key=lambda attempt: attempt["at"], reverse=True)

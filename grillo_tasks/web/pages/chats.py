@@ -22,12 +22,13 @@ from grillo_tasks.store import host
 from grillo_tasks.store.db import transaction
 from grillo_tasks.store.tables import Chat
 from grillo_tasks.web import chart
-from grillo_tasks.web.bodies import ChatChange, Id
+from grillo_tasks.web.bodies import ChatChange, Id, Limit
 from grillo_tasks.web.pages.common import IDLE, ROWS, Back, Flag, Typed, form_router, go_to, page_router
 from grillo_tasks.web.pages.outbox import refresh_for
 from grillo_tasks.web.rendering import link, page
 
 MESSAGES = 5
+MOST_LINES = 1000
 
 router, forms = page_router(), form_router()
 
@@ -44,14 +45,16 @@ def chat_list(
 
 
 @router.get("/chat")
-def one_chat(request: Request, path: ChatPath, kept: Annotated[tuple[Id, ...], Query()] = ()) -> Response:
+def one_chat(
+    request: Request, path: ChatPath, lines: Limit = chats.SHOWN_LINES, kept: Annotated[tuple[Id, ...], Query()] = ()
+) -> Response:
     catch_up()
     key = chat_key(path)
     with transaction(one_snapshot=True) as db:
         if not one.exists(db, key):
             return page(request, "no_chat", code=404, asked=path)
         messages, _ = outbox.listed(db, outbox.Wanted(path=key, kept=kept), None, MESSAGES)
-        chat = chats.why(db, key)
+        chat = chats.why(db, key, lines)
         zone = ZoneInfo(chat["timezone"]) if chat["timezone"] else host.of(db).zone
         return page(
             request,
@@ -61,6 +64,7 @@ def one_chat(request: Request, path: ChatPath, kept: Annotated[tuple[Id, ...], Q
             notes=notes.listed(db, key),
             follow_ups={due.note_id: due.due_at for due in notes.coming(db, chat=key)},
             record=records.find(db, key),
+            more_lines=len(chat["lines"]) >= lines and lines < MOST_LINES and min(5 * lines, MOST_LINES),
             chat_zone=zone,
             hours=chart.usual_hours(chat, db.now.astimezone(zone)),
             attempts=one.last_attempts(db, key),

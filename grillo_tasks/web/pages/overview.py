@@ -11,7 +11,7 @@ from grillo_tasks.beats.compaction.report import report
 from grillo_tasks.beats.observer import responses
 from grillo_tasks.beats.registry import BEATS
 from grillo_tasks.operations import beats, compaction, listings, notes, status
-from grillo_tasks.operations.browsing import memories, outbox, people
+from grillo_tasks.operations.browsing import chat, memories, outbox, people
 from grillo_tasks.settings import GrilloError, settings
 from grillo_tasks.store.db import Db, transaction
 from grillo_tasks.web import chart
@@ -21,6 +21,7 @@ from grillo_tasks.web.rendering import page
 
 CARD_DAYS = 3
 FOLLOW_UPS = 8
+FAILURES = 5
 PREVIEW_MS = 100
 """A first load waits this long for the preview. The refresh that follows waits as long as it takes."""
 
@@ -33,14 +34,17 @@ def overview(request: Request, x_refresh: Annotated[bool, Header()] = False) -> 
     # One snapshot, so that a pass which ends meanwhile is not running in one place and finished in another.
     with transaction(one_snapshot=True) as db:
         card, follow_ups = _card(db, hurried=not x_refresh), notes.coming(db, FOLLOW_UPS)
-        named = [*(day["chat"] for day in card["days"].items), *(due.chat for due in follow_ups)]
+        yesterday = db.now - timedelta(days=1)
+        failed = chat.failed_since(db, yesterday, FAILURES)
+        named = [*(row["chat"] for row in (*card["days"].items, *failed)), *(due.chat for due in follow_ups)]
         return page(
             request,
             "overview",
             db,
             state=status.read(db, broker),
             waits={name: beats.waiting_for(db, beat) for name, beat in BEATS.items()},
-            in_doubt=outbox.count_in_doubt(db, db.now - timedelta(days=1)),
+            in_doubt=outbox.count_in_doubt(db, yesterday),
+            failed=failed,
             chart=chart.last_day(db),
             outreach=responses.figures(db),
             follow_ups=follow_ups,

@@ -44,11 +44,19 @@ def test_a_mistyped_path_is_no_chat_and_a_real_one_is_titled_by_its_person(opera
     assert grillo.column("SELECT chat FROM grillo.chats") == [ADA]
 
 
+def test_a_chats_earlier_lines_are_a_link_away(operator, grillo):
+    for number in range(12):
+        grillo.line(ADA, f"Line {number}.", hours=20 - number)
+    assert "Line 0." not in operator.open("/chat", path=ADA).text("lines")
+    assert "Line 0." in operator.follow("Show earlier").text("lines")
+    assert "Show earlier" not in operator.text("lines")
+
+
 def test_a_chat_shows_that_its_draft_failed_and_that_a_reply_may_not_have_arrived(operator, grillo):
     grillo.line(ADA, hours=3)
     grillo.model.script = lambda call: answer(call) if call.schema else Response(400)
     grillo.run("observe")
-    assert "Last outreach failed" in operator.open("/chat", path=ADA).text("verdict")
+    assert "Last outreach failed" in operator.open("/").follow("Ada", "failed").text("verdict")
     grillo.line(ADA, "Which train should I take?", minutes=2)
     grillo.failure(ADA, minutes=1)
     grillo.model.script, grillo.telegram.script = lambda call: "The 9:05.", lambda message: TakeAndDrop()
