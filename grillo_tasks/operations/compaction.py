@@ -1,18 +1,16 @@
 """Compaction, for an operator: starting a pass, its state, cancelling it and undoing it."""
 
-from contextlib import closing
 from datetime import date
 from typing import Any
 
 from sqlalchemy import ColumnElement, select
-from sqlalchemy.exc import DBAPIError
 
 from grillo_tasks.beats import results
 from grillo_tasks.beats.compaction import diary, passes, report, restore
 from grillo_tasks.beats.compaction.beat import BEAT, DAYS
 from grillo_tasks.beats.declaration import Summary
 from grillo_tasks.chats.paths import chat_key
-from grillo_tasks.operations import beats
+from grillo_tasks.operations import beats, patience
 from grillo_tasks.settings import GrilloError, settings
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.tables import Compaction, Run
@@ -52,14 +50,7 @@ def cancel() -> bool:
 
 def preview(db: Db, within_ms: int = 0) -> dict[str, int] | None:
     """None when the archive cannot be read, or when reading takes longer than a `within_ms` that is given."""
-    try:
-        with closing(db.connection.begin_nested()):  # Rolled back, which ends both timeouts.
-            db.sql("SET LOCAL lock_timeout = '2s'; SET LOCAL statement_timeout = :ms", ms=within_ms)
-            return diary.preview(diary.rows(db))
-    except DBAPIError as error:
-        if error.connection_invalidated:
-            raise
-        return None
+    return patience.within(db, within_ms, lambda db: diary.preview(diary.rows(db)))
 
 
 def find_pass(db: Db, run_id: int | None = None) -> Run | None:

@@ -10,7 +10,7 @@ from grillo_tasks.beats.compaction.beat import BEAT as COMPACTION
 from grillo_tasks.beats.compaction.report import report
 from grillo_tasks.beats.observer import responses
 from grillo_tasks.beats.registry import BEATS
-from grillo_tasks.operations import beats, compaction, listings, notes, status
+from grillo_tasks.operations import beats, compaction, listings, notes, patience, status
 from grillo_tasks.operations.browsing import chat, memories, outbox, people
 from grillo_tasks.settings import GrilloError, settings
 from grillo_tasks.store.db import Db, transaction
@@ -22,8 +22,8 @@ from grillo_tasks.web.rendering import page
 CARD_DAYS = 3
 FOLLOW_UPS = 8
 FAILURES = 5
-PREVIEW_MS = 100
-"""A first load waits this long for the preview. The refresh that follows waits as long as it takes."""
+HURRY_MS = 100
+"""A first load waits this long for each count that grows with the store. A refresh waits as long as it takes."""
 
 router, forms = page_router(), form_router()
 
@@ -34,6 +34,7 @@ def overview(request: Request, x_refresh: Annotated[bool, Header()] = False) -> 
     # One snapshot, so that a pass which ends meanwhile is not running in one place and finished in another.
     with transaction(one_snapshot=True) as db:
         card, follow_ups = _card(db, hurried=not x_refresh), notes.coming(db, FOLLOW_UPS)
+        outreach = patience.within(db, 0 if x_refresh else HURRY_MS, responses.figures)
         yesterday = db.now - timedelta(days=1)
         failed = chat.failed_since(db, yesterday, FAILURES)
         named = [*(row["chat"] for row in (*card["days"].items, *failed)), *(due.chat for due in follow_ups)]
@@ -46,11 +47,11 @@ def overview(request: Request, x_refresh: Annotated[bool, Header()] = False) -> 
             in_doubt=outbox.count_in_doubt(db, yesterday),
             failed=failed,
             chart=chart.last_day(db),
-            outreach=responses.figures(db),
+            outreach=outreach,
             follow_ups=follow_ups,
             names=people.names(db, named),
             unavailable=unavailable,
-            refresh=BUSY if card["running"] or card["counting"] else IDLE,
+            refresh=BUSY if card["running"] or card["counting"] or not outreach else IDLE,
             **card,
         )
 
@@ -78,7 +79,7 @@ def cancel_pass(run: Annotated[Id, Form()]) -> Response:
 def _card(db: Db, *, hurried: bool) -> dict[str, Any]:
     run = compaction.find_pass(db)
     running = bool(run and not run.finished_at)
-    preview = None if running else compaction.preview(db, PREVIEW_MS if hurried else 0)
+    preview = None if running else compaction.preview(db, HURRY_MS if hurried else 0)
     days = listings.days(db, run.id, 0, CARD_DAYS) if run else listings.Page([], None)
     return {
         "run": run and listings.shown_run(run) | {"summary": report(db, run)},
