@@ -64,7 +64,7 @@ class Outside(ExitStack):
         return [call for call in self.calls[-1000:] if call.end is None and worker in (None, call.worker)]
 
     def _next_fault(self, server):
-        """Most requests get through. If every probe of a held server met a fault, the storm would be one long outage."""
+        """Most requests get through. If each probe of a held server met a fault, the storm would be one long outage."""
         if random.random() > 1 / 3:
             return None
         with suppress(IndexError):
