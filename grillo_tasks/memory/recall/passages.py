@@ -39,8 +39,10 @@ def passages(documents: Sequence[Document]) -> Iterator[tuple[Place, list[str]]]
         more = f"{document.at:%B %Y} {document.tags}"
         for name, start, end in _spans(document.text):
             text = document.text[start:end]
-            if secrets and secrets & _tokens(text) and secrets & _tokens(text := _public(text)):
-                continue
+            if secrets and secrets & _tokens(f"{name} {text}"):
+                text = _public(text)
+                if secrets & _tokens(f"{name} {text}"):
+                    continue
             yield Place(document.id, start, end - start), filed_under(f"{name} {text} {more}")
 
 

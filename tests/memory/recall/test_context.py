@@ -131,6 +131,7 @@ def test_secrets_orders_tokens_and_blobs_reach_no_context_and_no_stored_memory_t
         say(api, text, days=2, seconds=100 - place)
     remember(grillo, f"2026-01-01: Ada set up a router.\nAda: “Its password is Fig-Heron-5512” “{ORDER}” “It is blue.”")
     grillo.diary(f"Mended the router.\n{ORDER}\nMy card is 4111 1111 1111 1111, for the router.", chat=ADA)
+    grillo.diary("The router password is Fig-Heron-5512.\nFig-Heron-5512: for the router.", chat=ADA)
     add_note("The router password is Lime-Stoat-7731")
     queries = "router", "wifi password", "Quince9982", "prize sign in", "trick", "card", ""
     shown = str([context(api, query) for query in queries] + memories(api))
