@@ -12,6 +12,7 @@ from grillo_tasks.store import clock
 from grillo_tasks.store.db import transaction
 from tests.support.model import Response
 from tests.support.notes import DM, EXAM, EXAM_LINE, MONDAY, note
+from tests.support.world import LONG_DAY
 
 pytest_plugins = ["tests.support.notes"]
 
@@ -96,6 +97,8 @@ def test_a_new_fact_replaces_the_old_one_which_is_kept_and_not_shown(grillo, rea
         reader.run_at(8, hour)
     assert reader.current() == [("fact", BRISTOL["text"])]
     assert grillo.column("SELECT speaker FROM grillo.notes") == ["Ada"] * 2
+    reader.run_at(9, 12)
+    assert [fact["text"] in reader.writings[0].system for fact in reader.known] == [False, True]
 
 
 def test_notes_stay_in_their_chat_and_go_when_it_is_forgotten(grillo, reader):
@@ -226,8 +229,14 @@ def test_an_outage_of_the_model_lets_no_unread_goodbye_through(grillo, reader):
     assert (grillo.statuses("drafts"), grillo.telegram.messages) == (["asked_to_wait"], [])
 
 
-def test_a_reading_sends_little_beyond_its_lines(grillo, reader):
-    reader.says(EXAM_LINE)
-    grillo.run("observe")
-    (call,) = reader.readings
-    assert len(call.prompt) + len(json.dumps(call.schema)) < 2200
+def test_notes_summary_and_check_send_under_9300_characters_beyond_a_day_of_two_conversations(grillo, reader):
+    halves = [LONG_DAY[: len(LONG_DAY) // 2], LONG_DAY[len(LONG_DAY) // 2 :]]
+    for hour, half in zip((13, 19), halves, strict=True):
+        reader.says(half, minutes=1)
+        reader.run_at(8, hour)
+    grillo.diary()
+    grillo.run("compact_now")
+    calls = grillo.model.calls
+    assert [call.keys[0] for call in calls] == ["notes", "notes", "summary", "unsupported"]
+    sent = sum(len(call.prompt) + len(json.dumps(call.schema)) for call in calls) - len(LONG_DAY)
+    assert sent < 9300
