@@ -1,6 +1,6 @@
 """How often the context holds the answer, beside Mem0's search: `python -m benchmarks.recall CONVERSATIONS.json`.
 
-docs/context.md gives the method. Lines go in through the API, real workers compact them, and the model is scripted.
+docs/memories.md gives the method. Lines go in through the API, real workers compact them, and the model is scripted.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""A chat bot in a terminal, with Grillo behind it. docs/api.md says how to run it.
+"""A chat bot in a terminal, with Grillo behind it. docs/bot.md says how to run it.
 
 Type a line and it answers. Type one with "fail" in it and its model fails, so that Grillo answers.
 """

@@ -1,4 +1,4 @@
-"""A Telegram bot on python-telegram-bot, with Grillo behind it. docs/api.md says how to run it.
+"""A Telegram bot on python-telegram-bot, with Grillo behind it. docs/bot.md says how to run it.
 
 The bot answers people. Grillo reaches out, answers the turns on which the bot's model fails, and remembers. While
 Grillo is down the bot still answers, without memories, and it posts the lines later.
