@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TypeVar
 
 from grillo_tasks.beats.compaction.fold import fold
-from grillo_tasks.operations import intake
+from grillo_tasks.operations import intake, overlap
 from grillo_tasks.operations.inputs import NewDiary, NewLine
 from grillo_tasks.operations.readers import Source, read_chat, read_diary
 from grillo_tasks.settings import GrilloError
@@ -48,7 +48,13 @@ def check(read: Callable[[Source], Iterator[T]], source: Source) -> Checked:
 
 
 def add_chat(file: Checked, progress: Progress) -> dict[str, int]:
-    counts = _add(intake.add_lines, file.again(read_chat), file.rows, progress)
+    with transaction() as db:
+        before = overlap.newest_id(db)
+
+    def add(db: Db, lines: Sequence[NewLine]) -> int:
+        return intake.add_lines(db, overlap.not_yet_stored(db, lines, before) if before else lines)
+
+    counts = _add(add, file.again(read_chat), file.rows, progress)
     fold()
     return counts
 

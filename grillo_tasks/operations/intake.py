@@ -134,7 +134,7 @@ def _mark(db: Db, stored: list[tuple[NewLine, int]]) -> None:
 def _place(db: Db, lines: dict[int, NewLine]) -> dict[Slot, int]:
     """Give each line the first free slot from its own on. A timed line with no id is never stored twice."""
     asked = [(line.interface_path, line.created_at or db.now) for line in lines.values()]
-    near = _paths_with_lines_near(db, asked)
+    near = paths_with_lines_near(db, asked)
     taken = _lines_from(db, {slot for slot in asked if slot[0] in near}) if near else {}
     passed: defaultdict[Slot, set[Words]] = defaultdict(set)
     free: dict[Slot, datetime] = {}
@@ -150,12 +150,12 @@ def _place(db: Db, lines: dict[int, NewLine]) -> dict[Slot, int]:
     return placed
 
 
-def _paths_with_lines_near(db: Db, slots: Iterable[Slot]) -> set[str]:
+def paths_with_lines_near(db: Db, slots: Iterable[Slot], margin: timedelta = timedelta()) -> set[str]:
     """Most lines come after, or before, all that is stored. One look for each path then spares one for each line."""
     times = defaultdict(list)
     for path, at in slots:
         times[path].append(at)
-    spans = [{"path": path, "first": min(some), "last": max(some)} for path, some in times.items()]
+    spans = [{"path": path, "first": min(some) - margin, "last": max(some) + margin} for path, some in times.items()]
     return set(db.column(_WITH_LINES_IN_SPAN, spans=to_json(spans).decode()))
 
 

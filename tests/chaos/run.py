@@ -71,6 +71,7 @@ def run(plan, seed, folder, guard, say):
         owed = _outage_and_kill(storm, plan)
 
         say("Calm")
+        storm.finish_host_faults()
         outside.slow = False
         _settle(storm)
 

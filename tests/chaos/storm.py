@@ -69,6 +69,12 @@ class Storm:
                 return
             time.sleep(0.02)
 
+    def finish_host_faults(self):
+        """They wait for a model call to land on, and the storm can leave few."""
+        deadline = time.monotonic() + 45
+        while any(self.landed[kind] < self.dealt[kind] for kind in HOST_FAULTS) and time.monotonic() < deadline:
+            self.run_for(0.5)
+
     def supervise(self):
         """A process that starts while a server is away says so and stops, as it should. No other end is excused."""
         for process in self.fleet.processes:

@@ -129,3 +129,12 @@ def test_long_entries_make_smaller_batches(grillo, monkeypatch):
     monkeypatch.setattr(bulk, "BATCH_CHARS", 10)
     grillo.json("import", "diary", saved(*(DAY | {"text": letter * 6} for letter in "abcde")))
     assert grillo.column("SELECT count(*) FROM ai_diary GROUP BY xmin::text ORDER BY min(id)") == [2, 2, 1]
+
+
+def test_lines_that_the_bot_has_posted_are_not_imported_again_for_a_slightly_other_time(grillo):
+    at = "2026-05-01T10:00:0{}Z"
+    stored = {"interface_path": "local/a", "sender_id": "7", "message_text": "Hi"}
+    grillo.insert("chat_history_cache", created_at=at.format("0.7"), **stored)
+    file = saved(*({**LINE, "created_at": at.format(second)} for second in (1, 3)), {**LINE, "text": "Ho"})
+    assert [grillo.json("import", "chat", file)["added"] for _ in range(2)] == [2, 0]
+    assert grillo.column("SELECT message_text FROM chat_history_cache ORDER BY created_at") == ["Ho", "Hi", "Hi"]
