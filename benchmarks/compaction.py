@@ -34,6 +34,7 @@ def slow_model(rig: Rig) -> Iterator[Figure]:
 def beside_deployed_mem0(rig: Rig) -> Iterator[Figure]:
     done = _pass(rig, "deployed", {"cortex_concurrency": IN_FLIGHT})
     with_pgvector(store := rig.empty())
+    store.close()  # A new session has the new settings.
     store.sql("CREATE EXTENSION vector")
     peer = _peer(rig, "Mem0 on pgvector, with Grillo's embedding model", "mem0_deployed", done, store.url)
     yield peer
