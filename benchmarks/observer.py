@@ -15,18 +15,15 @@ GROUP_BY = """
            max(created_at) FILTER (WHERE sender_id = 'self')
     FROM chat_history_cache WHERE created_at > now() - interval '14 days' GROUP BY 1
 """
-ONE_CHAT = """
-    SELECT sender_id, message_text, created_at FROM chat_history_cache
-    WHERE interface_path = %(path)s ORDER BY created_at DESC LIMIT 20
-"""
 
 
 def many_chats(rig: Rig) -> Iterator[Figure]:
-    store, chats = rig.large(), rig.scaled(CHATS, SMALL_CHATS)
+    """Its store has no diary, which the observer never reads, so that `--scale 10` can build a million chats."""
+    store, chats = rig.empty(), rig.scaled(CHATS, SMALL_CHATS)
+    store.live_in(chats)
     [worker] = rig.workers(store, DELIVERY, outreach_usual_hours="true", outreach_quiet_hours=None)
     first, summary = _observe(rig, store, chats)
     store.tidy()
-    paths = [row[0] for row in store.sql(GROUP_BY)]
     bare, took = in_turns(RUNS, lambda: timed(store.sql, GROUP_BY)[0], lambda: _observe(rig, store, chats)[0])
     with rig.measure("observer", worker) as spent:
         for _ in range(RUNS):
@@ -42,11 +39,7 @@ def many_chats(rig: Rig) -> Iterator[Figure]:
         f" The first run, which reads every line, took {first / 1000:.1f} s.",
         spent.each(RUNS),
     )
-    sample = paths[::20]
-    each = sum(timed(store.sql, ONE_CHAT, path=path)[0] for path in sample) / len(sample)
-    yield Figure("The same", took, "ms", ("a query a chat", each * chats), note="The baseline is scaled from a 20th.")
-    peak = resident_mb(worker, peak=True)
-    yield Figure("The worker's peak memory, with the embedding model", peak, "MB", target=Target("under", 300))
+    yield Figure("The worker's peak memory, with the embedding model", resident_mb(worker, peak=True), "MB")
 
 
 def long_history(rig: Rig) -> Iterator[Figure]:

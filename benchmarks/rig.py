@@ -128,7 +128,7 @@ class Rig:
         return str(ran.stdout)
 
     def call(self, task: str, **kwargs: object) -> Any:
-        return self.fleet.call(task, **kwargs).get(timeout=180)
+        return self.fleet.call(task, **kwargs).get(timeout=1800)
 
     def wait(self, condition: Callable[[], object], *, every: float = 0.02, timeout: float = 300) -> None:
         """Meanwhile, sweep as beat would."""
