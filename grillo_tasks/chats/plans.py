@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, exists
 from grillo_tasks.chats import hours
 from grillo_tasks.store.ledgers import Message
 from grillo_tasks.store.notes import Note
-from grillo_tasks.store.statuses import Cause, NoteKind
+from grillo_tasks.store.statuses import Cause, NoteKind, Status
 
 DAY = timedelta(days=1)
 FARTHEST = timedelta(days=366)
@@ -23,9 +23,11 @@ QUICK_TRIES = 3
 """A follow-up that was tried so often without being sent is tried once a day."""
 
 _FARTHEST_WEST = 14
-_SAID_OR_REFUSED = Message.said_at.is_not(None) | (Message.cause == Cause.OPERATOR)
+_SAID_OR_REFUSED = (
+    Message.said_at.is_not(None) | (Message.cause == Cause.OPERATOR) | (Message.status == Status.CANCELLED)
+)
 ASKED: ColumnElement[bool] = exists().where(Message.id == Note.message_id, _SAID_OR_REFUSED)
-"""The test for a plan whose follow-up may have reached the chat, or was turned down by the operator."""
+"""The test for a plan whose follow-up may have reached the chat, or that the operator rejected or cancelled."""
 STANDS: ColumnElement[bool] = Note.ended_at.is_(None) & ~ASKED
 """The test for a note that only time can have ended."""
 

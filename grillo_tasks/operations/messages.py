@@ -15,6 +15,7 @@ from grillo_tasks.operations import beats
 from grillo_tasks.operations.inputs import NewMessage
 from grillo_tasks.store.db import Db, Values, transaction
 from grillo_tasks.store.ledgers import Message
+from grillo_tasks.store.notes import Note
 from grillo_tasks.store.statuses import Cause, Status
 from grillo_tasks.store.tables import Chat
 
@@ -110,6 +111,9 @@ def send_again(message_id: int) -> int | None:
         copy = outbox.add(
             db, message.path, _yet_to_arrive(message), message.beat_type, {**seen, **_not_before(db, message.due_at)}
         )
+        # Whether a plan has had its follow-up is now read from the copy.
+        its_plans = (Note.chat == message.chat) & (Note.message_id == message_id)
+        db.run(update(Note).where(its_plans).values({Note.message_id: copy}))
     queues.try_to_queue([OUTBOX], wake=True)
     return copy
 

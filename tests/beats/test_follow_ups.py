@@ -4,9 +4,12 @@ from datetime import datetime
 
 import pytest
 
+from grillo_tasks.delivery import outbox
 from grillo_tasks.embedded import sample
 from grillo_tasks.jobs.prune import prune
+from grillo_tasks.operations import messages
 from grillo_tasks.store import clock
+from grillo_tasks.store.db import transaction
 from tests.support.notes import DM, EXAM, EXAM_LINE, MONDAY, note
 from tests.support.platforms import BadRequest
 
@@ -220,3 +223,33 @@ def test_the_sample_shows_a_follow_up_and_each_hold_that_a_note_brings(grillo, r
         ("local/garden", "sent"),
     ]
     assert (len(reader.follow_ups()), reader.readings) == (1, [])
+
+
+@pytest.mark.parametrize("sent_again", [False, True])
+def test_a_follow_up_that_the_operator_cancels_is_not_written_again(grillo, reader, exam, sent_again):
+    grillo.set(observer_propose_only=True)
+    reader.run_at(13, 9)
+    message_id = grillo.value("SELECT id FROM grillo.outbox")
+    with transaction() as db:
+        assert outbox.cancel(db, message_id)
+    if sent_again:
+        messages.send_again(message_id)
+        grillo.rest()
+    assert (reader.run_at(16, 9)["follow_ups"], len(grillo.telegram.messages)) == (0, sent_again)
+
+
+def test_a_refused_follow_up_that_the_operator_sends_again_is_the_only_one(grillo, reader, exam):
+    script, grillo.telegram.script = grillo.telegram.script, lambda message: BadRequest()
+    reader.run_at(13, 9)
+    grillo.telegram.script = script
+    messages.send_again(grillo.value("SELECT id FROM grillo.outbox"))
+    grillo.rest()
+    assert (grillo.statuses("outbox"), reader.run_at(16, 9)["follow_ups"]) == (["rejected", "sent"], 0)
+
+
+def test_a_plan_that_is_told_in_two_threads_of_a_group_gets_one_follow_up(grillo, reader):
+    for chat in "telegram_bot/-100", "telegram_bot/-100/1", "telegram_bot/-200":
+        reader.says(EXAM_LINE, chat)
+    for day in 8, 13, 15, 17:
+        reader.run_at(day, 13)
+    assert reader.follow_ups() == [13, 13]

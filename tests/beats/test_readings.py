@@ -8,6 +8,7 @@ import pytest
 from grillo_tasks.chats import records
 from grillo_tasks.chats.forget import forget
 from grillo_tasks.memory.notes import book
+from grillo_tasks.operations.memories import delete_memory
 from grillo_tasks.store import clock
 from grillo_tasks.store.db import transaction
 from tests.support.model import Response
@@ -240,3 +241,36 @@ def test_notes_summary_and_check_send_under_9300_characters_beyond_a_day_of_two_
     assert [call.keys[0] for call in calls] == ["notes", "notes", "summary", "unsupported"]
     sent = sum(len(call.prompt) + len(json.dumps(call.schema)) for call in calls) - len(LONG_DAY)
     assert sent < 9300
+
+
+def test_a_reading_sends_little_beyond_its_lines(grillo, reader):
+    reader.says(EXAM_LINE)
+    grillo.run("observe")
+    (call,) = reader.readings
+    assert len(call.prompt) + len(json.dumps(call.schema)) < 2200
+
+
+def test_mending_a_typo_brings_back_no_note_that_a_later_line_has_ended(grillo, reader):
+    reader.known += [LEEDS, BRISTOL, note("fact", "Ada's exam is off.", "exam is cancelled", replaces=EXAM["text"])]
+    exam, leeds = reader.says(EXAM_LINE, hours=2), reader.says("I live in Leeds")
+    grillo.run("observe")
+    moved = reader.says("We moved to Bristol, and the exam is cancelled", minutes=30)
+    grillo.run("observe")
+    settled = reader.current()
+    change_line(grillo, exam, f"{EXAM_LINE}!"), change_line(grillo, leeds, "I live in Leeds!")
+    reader.run_at(13, 9)
+    assert (reader.current(), reader.follow_ups()) == (settled, [])
+    change_line(grillo, moved)
+    assert reader.current() == []
+
+
+def test_a_line_whose_memory_was_deleted_gives_no_fact_when_it_is_read_later(grillo, reader):
+    grillo.set(observer_store_memories=True)
+    reader.known.append(LEEDS)
+    reader.says("I live in Leeds", minutes=6)
+    grillo.run("observe")
+    with transaction() as db:
+        assert delete_memory(db, grillo.value("SELECT id FROM memories"))
+    reader.says(EXAM_LINE, minutes=1)
+    reader.run_at(8, 14)
+    assert reader.current() == [("plan", EXAM["text"])]

@@ -19,6 +19,8 @@ MAX_CHARS = 200
 """Of a note's text."""
 MOST = {NoteKind.PLAN: 8, NoteKind.WAIT: 2, NoteKind.LEAVE_ALONE: 1, NoteKind.FACT: 24}
 """How many current notes of each kind a chat keeps, in the order in which they are given."""
+OVER = plans.ASKED | Note.replaced_by.is_not(None)
+"""The test for a plan that was asked about, and for any note that a later one has replaced."""
 
 _STANDING = select(Note).where(Note.chat == bindparam("chat"), plans.STANDS)
 _ADD = insert(Note.table()).returning(Note)
@@ -90,9 +92,9 @@ def line_deleted(db: Db, chat: str, line_id: int) -> None:
 def line_edited(db: Db, chat: str, line_id: int) -> None:
     """As `line_deleted`, and the observer's next run reads the line again."""
     resting = (Note.chat == chat) & (Note.line_id == line_id)
-    # A plan that was asked about stays, without its words, so that mending a typo brings no second follow-up.
-    db.run(update(Note).where(resting, plans.ASKED).values({Note.text: "", Note.quote: None, Note.ended_at: db.now}))
-    _undo(db, db.rows(select(Note).where(resting, ~plans.ASKED).order_by(Note.id.desc())))
+    # These stay, without their words, so that mending a typo brings back no old fact and no second follow-up.
+    db.run(update(Note).where(resting, OVER).values({Note.text: "", Note.quote: None, Note.ended_at: db.now}))
+    _undo(db, db.rows(select(Note).where(resting, ~OVER).order_by(Note.id.desc())))
     records.change(db, chat, {Chat.unread_ids: sorted({*records.lock(db, chat).unread_ids, line_id})})
 
 
@@ -131,7 +133,8 @@ def _undo(db: Db, notes: Sequence[Note]) -> None:
         remove(db, note)
         # If a later note had replaced this one, the earlier ones pass to that note.
         passed_on = {Note.replaced_by: note.replaced_by, Note.ended_at: note.replaced_by and note.ended_at}
-        db.run(update(Note).where(Note.chat == note.chat, Note.replaced_by == note.id).values(passed_on))
+        earlier = (Note.chat == note.chat) & (Note.replaced_by == note.id) & (Note.text != "")
+        db.run(update(Note).where(earlier).values(passed_on))
 
 
 def _take_effect(db: Db, note: Note) -> None:
