@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import delete, exists, func, select, update
+from sqlalchemy import delete, exists, select, update
 
 from grillo_tasks.beats.compaction import refold
+from grillo_tasks.beats.observer import passive
 from grillo_tasks.chats import records
 from grillo_tasks.chats.catch_up import read_again
 from grillo_tasks.chats.forget import activity_note
@@ -45,14 +46,16 @@ def post_lines(db: Db, lines: Sequence[NewLine]) -> dict[str, int]:
     return counts | {"edited": edited, "skipped": counts["skipped"] - edited} if edited else counts
 
 
-def delete_line(db: Db, path: str, line_id: str) -> bool:
-    """By the id that it was posted with. A line that has none goes by its id in the history. False if there is none."""
+def delete_line(db: Db, path: str, line_id: str | int) -> bool:
+    """By the id that it was posted with, or with an integer, by its id in the history. False if there is none."""
     chat = chat_key(path)
     row = records.lock(db, chat)
     lines = select(HistoryLine).where(HistoryLine.interface_path.in_(paths_of(db, chat)))
-    if receipt := intake.find_receipt(db, row, path, line_id):
+    if isinstance(line_id, int):
+        line = db.row(lines.where(HistoryLine.id == line_id))
+    elif receipt := intake.find_receipt(db, row, path, line_id):
         line = db.row(lines.where(HistoryLine.id == receipt.line_id))
-    elif line_id.isascii() and line_id.isdecimal() and len(line_id) < 19:
+    elif line_id.isascii() and line_id.isdecimal() and len(line_id) < 19:  # A line that was posted with no id.
         line = db.row(lines.where(HistoryLine.id == int(line_id), ~exists().where(Receipt.line_id == HistoryLine.id)))
     else:
         return False
@@ -65,8 +68,9 @@ def _edit(db: Db, lines: Sequence[NewLine]) -> int:
     """The caller holds these chats' locks. Of several lines with one id, the last counts."""
     rows = {row.chat: row for row in db.rows(select(Chat).where(bulk.among(Chat.chat, _chats_of(lines))))}
     posted = {
-        intake.receipt_of(rows[chat_key(line.interface_path)], line.interface_path, line.id or ""): line
+        intake.receipt_of(row, line.interface_path, line.id or ""): line
         for line in lines
+        if not intake.is_forgotten(row := rows[chat_key(line.interface_path)], line.created_at)
     }
     receipts = db.rows(select(Receipt).where(bulk.among(Receipt.digest, posted)))
     wanted = {
@@ -103,7 +107,7 @@ def _apply(db: Db, row: Chat, changes: Sequence[Change]) -> None:
     owed.settle_all(db, Message, (Message.chat == chat) & unsent, Status.STALE, _CHANGED)
     for line, text in changes:
         refold.change(db, row, line, text)
-        _in_passive_memories(db, chat, line, text)
+        _in_passive_memories(db, row, line, text)
         _in_the_outbox(db, chat, line, text)
         if text is None:
             db.run(delete(HistoryLine).where(HistoryLine.id == line.id))
@@ -114,24 +118,21 @@ def _apply(db: Db, row: Chat, changes: Sequence[Change]) -> None:
             book.line_edited(db, chat, line.id)
     db.run(delete(Vector).where(Vector.chat == chat))  # The repeat gate makes again those that it needs.
     index.lines_changed(Holder(db, chat, records.bot_name(db, row)), (line.id for line, _ in changes))
-    db.run(delete(Vector).where(Vector.chat == chat))  # Those that are still needed are made again.
     read_again(History(db, chat), row)
 
 
-def _in_passive_memories(db: Db, chat: str, line: HistoryLine, text: str | None) -> None:
-    """Such a memory has its line's time, and ends with its text."""
-    old = line.message_text
+def _in_passive_memories(db: Db, row: Chat, line: HistoryLine, text: str | None) -> None:
+    """Such a memory has its line's time."""
     of_the_line = (
-        (StoredMemory.scope == chat)
+        (StoredMemory.scope == row.chat)
         & (StoredMemory.created_at == line.created_at)
         & (StoredMemory.source == PASSIVE_SOURCE)
-        & (func.right(StoredMemory.content, len(old)) == old)
     )
-    if text is None:
-        db.run(delete(StoredMemory).where(of_the_line))
+    speaker = line.sender_name or line.sender_id or "Someone"
+    if content := text and passive.worded(db, row, line.created_at, speaker, text):
+        db.run(update(StoredMemory).where(of_the_line).values({StoredMemory.content: content}))
     else:
-        heading = func.left(StoredMemory.content, func.length(StoredMemory.content) - len(old))
-        db.run(update(StoredMemory).where(of_the_line).values({StoredMemory.content: func.concat(heading, text)}))
+        db.run(delete(StoredMemory).where(of_the_line))
 
 
 def _in_the_outbox(db: Db, chat: str, line: HistoryLine, text: str | None) -> None:

@@ -55,7 +55,7 @@ def add_lines(db: Db, lines: Sequence[NewLine]) -> int:
     paths = {line.interface_path for line in lines}
     rows = records.lock_all(db, map(chat_key, paths))
     chats = {path: rows[chat_key(path)] for path in paths}
-    lines = [line for line in lines if not _is_forgotten(chats[line.interface_path], line.created_at)]
+    lines = [line for line in lines if not is_forgotten(chats[line.interface_path], line.created_at)]
     new = _not_received(db, chats, lines)
     line_ids = _insert(db, [line for line, _ in new])
     stored = [(line, digest, line_id) for (line, digest), line_id in zip(new, line_ids, strict=True) if line_id]
@@ -181,7 +181,7 @@ def add_diary(db: Db, entries: Sequence[NewDiary]) -> int:
     rows = []
     for owner, entry in zip(owners, entries, strict=True):
         at = _written_at(entry, diary.zone_named(db, chats[owner].timezone if owner else None))
-        if not (owner and _is_forgotten(chats[owner], at)):
+        if not (owner and is_forgotten(chats[owner], at)):
             rows.append((owner, at, entry))
     # A date stands as it was given, so that a change of zone does not make an old import new.
     identities = [
@@ -221,5 +221,5 @@ def _receive(db: Db, identities: list[str | None]) -> list[bool]:
     return [not digest or new.pop(digest, False) for digest in digests]
 
 
-def _is_forgotten(chat: Chat, at: datetime | None) -> bool:
+def is_forgotten(chat: Chat, at: datetime | None) -> bool:
     return bool(at and chat.forgotten_at and at <= chat.forgotten_at)

@@ -9,7 +9,7 @@ from grillo_tasks.operations.inputs import ChatPath, Name
 from grillo_tasks.store.db import transaction
 from grillo_tasks.web import api, shapes
 from grillo_tasks.web.api import Json
-from grillo_tasks.web.bodies import Limit, Place, PostedLines
+from grillo_tasks.web.bodies import Id, Limit, Place, PostedLines
 
 router = APIRouter(prefix=api.router.prefix, dependencies=api.router.dependencies, responses=api.router.responses)
 
@@ -40,12 +40,15 @@ def list_lines(
 
 
 @router.delete("/lines", response_model=shapes.Deleted)
-def delete_line(interface_path: ChatPath, id: Name) -> Json:
+def delete_line(interface_path: ChatPath, id: Name | None = None, history_id: Id | None = None) -> Json:
     """Delete a line, with every copy that Grillo made of it. This cannot be undone.
 
-    `id` is the one that the line was posted with. A line that was given none goes by its `id` in the listing.
+    Give either `id`, the one that the line was posted with, or `history_id`, its `id` in the listing.
     """
+    given = [each for each in (id, history_id) if each is not None]
+    if len(given) != 1:
+        raise HTTPException(400, "id: give either this or history_id")
     with transaction() as db:
-        if not edits.delete_line(db, interface_path, id):
-            raise HTTPException(404, "id: no such line in this chat")
+        if not edits.delete_line(db, interface_path, given[0]):
+            raise HTTPException(404, "id: no such line in this chat. Its `id` in the listing is given as history_id")
     return {"deleted": 1}

@@ -1,7 +1,7 @@
 """Passive memories: each human line of an active chat, stored once."""
 
 import json
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import exists, select
 
@@ -12,9 +12,10 @@ from grillo_tasks.chats.verdicts import muted, unroutable
 from grillo_tasks.memory.recall.shelves import PASSIVE_SOURCE
 from grillo_tasks.settings import settings
 from grillo_tasks.store import bulk, host
-from grillo_tasks.store.db import transaction
+from grillo_tasks.store.db import Db, transaction
 from grillo_tasks.store.host_tables import HistoryLine, StoredMemory
-from grillo_tasks.store.tables import NotedLine
+from grillo_tasks.store.tables import Chat, NotedLine
+from grillo_tasks.text.clean import REMOVED, clean
 
 PER_RUN = 10_000
 MIN_AGE = timedelta(minutes=5)
@@ -53,11 +54,18 @@ def store() -> int:
             .order_by(HistoryLine.created_at)
         )
         db.run(bulk.insert([NotedLine.line_id], ([line[0]] for line in lines)))
-        zone = host.of(db).zone
         memories = [
-            (at, chat_key(path), f"{at.astimezone(zone):%Y-%m-%d %H:%M %Z}, {speaker}: {text}")
+            (at, chat, content)
             for _, path, at, speaker, text in lines
-            if chat_key(path) in wanted
+            if (chat := chat_key(path)) in wanted and (content := worded(db, rows[chat], at, speaker, text))
         ]
         db.run(bulk.insert([StoredMemory.created_at, StoredMemory.scope, StoredMemory.content], memories, _PASSIVE))
     return len(memories)
+
+
+def worded(db: Db, chat: Chat, at: datetime, speaker: str, text: str) -> str | None:
+    """A line as a memory, which the host reads unfiltered. None for one that holds only secrets or orders."""
+    said = clean(text, records.bot_name(db, chat))
+    if not said.replace(REMOVED, "").strip():
+        return None
+    return f"{at.astimezone(host.of(db).zone):%Y-%m-%d %H:%M %Z}, {speaker}: {said}"

@@ -19,6 +19,7 @@ _VALUES: Json = {"interface_path": _CHAT, "path": _CHAT, "id": 1}
 _SAMPLES: dict[str, Json] = {
     "POST /lines": {"sender_id": "7", "sender_name": "Ada", "text": "Which train goes to Bath?", "id": "1"},
     "GET /lines": {"after": 0},
+    "DELETE /lines": {"id": "1"},
     "POST /diary": {"text": "Ada planned a trip to Bath.", "date": "2026-03-31"},
     "POST /failures": {"reason": "the model timed out"},
     "POST /messages": {"text": "Your train leaves in an hour.", "beat_type": "scheduled_reminder"},
