@@ -12,12 +12,12 @@ from grillo_tasks.beats.observer import passive
 from grillo_tasks.chats import records
 from grillo_tasks.chats.catch_up import read_again
 from grillo_tasks.chats.forget import activity_note
-from grillo_tasks.chats.history import TICK, History
+from grillo_tasks.chats.history import SPEAKER, TICK, History
 from grillo_tasks.chats.paths import chat_key, paths_of
 from grillo_tasks.jobs import owed
 from grillo_tasks.memory.notes import book
 from grillo_tasks.memory.recall import index
-from grillo_tasks.memory.recall.documents import Holder
+from grillo_tasks.memory.recall.documents import TWO_LINES_BEFORE, Holder
 from grillo_tasks.memory.recall.shelves import PASSIVE_SOURCE
 from grillo_tasks.operations import intake
 from grillo_tasks.operations.inputs import NewLine
@@ -128,8 +128,8 @@ def _in_passive_memories(db: Db, row: Chat, line: HistoryLine, text: str | None)
         & (StoredMemory.created_at == line.created_at)
         & (StoredMemory.source == PASSIVE_SOURCE)
     )
-    speaker = line.sender_name or line.sender_id or "Someone"
-    if content := text and passive.worded(db, row, line.created_at, speaker, text):
+    ((speaker, before),) = db.tuples(select(SPEAKER, TWO_LINES_BEFORE).where(HistoryLine.id == line.id))
+    if content := text and passive.worded(db, row, line.created_at, speaker, text, before):
         db.run(update(StoredMemory).where(of_the_line).values({StoredMemory.content: content}))
     else:
         db.run(delete(StoredMemory).where(of_the_line))

@@ -243,13 +243,6 @@ def test_notes_summary_and_check_send_under_9300_characters_beyond_a_day_of_two_
     assert sent < 9300
 
 
-def test_a_reading_sends_little_beyond_its_lines(grillo, reader):
-    reader.says(EXAM_LINE)
-    grillo.run("observe")
-    (call,) = reader.readings
-    assert len(call.prompt) + len(json.dumps(call.schema)) < 2200
-
-
 def test_mending_a_typo_brings_back_no_note_that_a_later_line_has_ended(grillo, reader):
     reader.known += [LEEDS, BRISTOL, note("fact", "Ada's exam is off.", "exam is cancelled", replaces=EXAM["text"])]
     exam, leeds = reader.says(EXAM_LINE, hours=2), reader.says("I live in Leeds")

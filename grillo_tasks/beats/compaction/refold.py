@@ -1,7 +1,9 @@
 """Carrying the edit or deletion of a line into the diary day that was made of it."""
 
 import re
+from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import delete, select, update
 
@@ -26,22 +28,21 @@ def change(db: Db, chat: Chat, line: HistoryLine, text: str | None) -> None:
     the diary again, and the next pass compacts it.
     """
     # The diary comes first: a compaction that is moving the row to the archive has finished once the row is locked.
-    for table in DiaryEntry, ArchivedEntry:
-        for row_id, content in _days_after(db, table, chat.chat, line):
-            if (changed := _changed(content, line, text)) is not None:
-                return _rewrite(db, chat.chat, table, row_id, changed)
+    days = [(table, row) for table in (DiaryEntry, ArchivedEntry) for row in _days_after(db, table, chat.chat, line)]
+    for table, row in sorted(days, key=lambda day: day[1].created_at):  # The next day may hold the same words.
+        if (changed := _changed(row.content, line, text)) is not None:
+            return _rewrite(db, chat.chat, table, row.id, changed)
 
 
-def _days_after(db: Db, table: type[DiaryColumns], chat: str, line: HistoryLine) -> list[tuple[int, str]]:
+def _days_after(db: Db, table: type[DiaryColumns], chat: str, line: HistoryLine) -> Sequence[Any]:
     """The rows that may hold the line. Each has the time of its own last line."""
-    rows = select(table.id, table.content).where(
+    rows = select(table.id, table.created_at, table.content).where(
         table.interface == OWN_DIARY,
         table.chat_id == chat,
         table.created_at.between(line.created_at, line.created_at + _LONGEST_DAY),
         made_of_lines(table),
     )
-    locked = db.tuples(rows.order_by(table.created_at).with_for_update(of=table), paths=paths_of(db, chat))
-    return [(row_id, content) for row_id, content in locked]
+    return db.tuples(rows.order_by(table.created_at).with_for_update(of=table), paths=paths_of(db, chat))
 
 
 def _changed(content: str, line: HistoryLine, text: str | None) -> str | None:

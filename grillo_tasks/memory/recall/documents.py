@@ -23,13 +23,14 @@ LINE_CHARS = 10_000
 Statement = Select[*tuple[Any, ...]]
 
 _earlier = HistoryLine.table().alias("earlier")
-_TWO_LINES_BEFORE = func.array(
+TWO_LINES_BEFORE = func.array(
     select(func.right(_earlier.c.message_text, 300))
     .where(_earlier.c.interface_path == HistoryLine.interface_path, _earlier.c.created_at < HistoryLine.created_at)
     .order_by(_earlier.c.created_at.desc())
     .limit(2)
     .scalar_subquery()
 )
+"""The later one first. A bare password is known only by the question before it."""
 
 
 class Document(NamedTuple):
@@ -131,4 +132,4 @@ def _reading(rack: Rack, shelf: Shelf, tests: tuple[ColumnElement[bool], ColumnE
         rows = rows.add_columns(table.content, table.interaction_summary, table.user_message, table.personal_thought)
         return rows if rack.shared else rows.where(~made_of_lines(table))
     rows = rows.add_columns(OWN, SPEAKER, func.left(HistoryLine.message_text, LINE_CHARS))
-    return rows.add_columns(_TWO_LINES_BEFORE).where(OWN | tests[0], ~tests[1]) if tests else rows.add_columns(null())
+    return rows.add_columns(TWO_LINES_BEFORE).where(OWN | tests[0], ~tests[1]) if tests else rows.add_columns(null())

@@ -51,10 +51,12 @@ class Page:
         self.room = room
         self._chosen: dict[int, Passage] = {}
         self._waiting: dict[int, Passage] = {}
+        self._shelves: dict[tuple[date, str], Shelf] = {}
 
     def add(self, passage: Passage, *, only_beside_another: bool) -> None:
         """Leaves it out if it does not fit. Only the first passage is ever cut."""
-        if passage.position in self._chosen:
+        said = passage.at.date(), passage.text  # A short day's memory holds its lines word for word.
+        if passage.position in self._chosen or self._shelves.get(said, passage.shelf) is not passage.shelf:
             return
         before, after = self._chosen.get(passage.position - 1), self._chosen.get(passage.position + 1)
         joins = (before and passage.follows(before)) or (after and after.follows(passage))
@@ -67,7 +69,7 @@ class Page:
             if self._chosen or kept < _SHORTEST_CUT:
                 return
             passage, cost = passage._replace(text=passage.text[:kept] + "…"), self.room
-        self._chosen[passage.position] = passage
+        self._chosen[passage.position], self._shelves[said] = passage, passage.shelf
         self.room -= cost
         for position in passage.position + 1, passage.position - 1:
             if neighbour := self._waiting.pop(position, None):

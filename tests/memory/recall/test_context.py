@@ -199,3 +199,9 @@ def test_an_outreach_recalls_an_old_line_and_neither_that_nor_an_order_vouches_f
         grillo.run("observe")
     assert "called Biscuit" in grillo.model.calls[0].prompt and "prize" not in grillo.model.calls[0].prompt
     assert (grillo.statuses("drafts"), grillo.said()) == (["failed", "failed"], [])
+
+
+def test_a_line_is_not_given_again_beside_the_memory_that_keeps_it_whole(api, grillo):
+    say(api, "I bought a kettle.", days=5)
+    grillo.run("compact_now")
+    assert (len(memories(api)), recalled(api).count("kettle")) == (1, 1)
