@@ -117,7 +117,7 @@ def _candidates(content: str) -> Iterator[Any]:
     text = without_thinking(content)
     if len(text) > MAX_CHARS:
         return
-    with suppress(RecursionError):
+    with suppress(ValueError, RecursionError):
         yield from reversed(list(_sound_values(text)))
         # The library would also complete a reply that stops short, so it gets only one that closes what it opens.
         if "{" in text and text.count("{") <= text.count("}") and text.count("[") <= text.count("]"):
@@ -132,6 +132,8 @@ def _sound_values(text: str) -> Iterator[Any]:
             yield value
         except json.JSONDecodeError as broken:
             position = max(broken.pos, opening.end())
+        except ValueError:  # A model that loops can write a number of more digits than Python reads.
+            position = opening.end()
 
 
 def _fields(value: Any, reply: type[Reply], depth: int = 2) -> dict[str, Any]:

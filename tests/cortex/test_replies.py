@@ -190,3 +190,17 @@ def test_the_schema_of_a_list_of_objects_is_strict_and_bounded_at_every_level():
             "additionalProperties": False,
         },
     }
+
+
+def test_a_number_that_loops_for_thousands_of_digits_is_no_crash():
+    looping = '{"message": ' + "1" * 5000
+    with pytest.raises(Unusable):
+        read(looping, Note)
+    with suppress(Unusable):
+        read(looping + "}", Note)
+    assert read(looping + ' Again: {"message": "Hi."}', Note).message == "Hi."
+
+
+def test_brackets_too_deep_to_repair_are_no_crash():
+    with pytest.raises(Unusable):
+        read('{"message": ' + "(" * 2000 + " x}", Note)
