@@ -46,7 +46,7 @@ _EARLIER = (
     (Message.id < bindparam("message_id"))
     & (Message.status == Status.PENDING)
     & Message.beat_type.not_in(bindparam("outreach"))
-    & Message.cause.is_distinct_from(Cause.LATER)
+    & (Message.cause.is_distinct_from(Cause.LATER) | (Message.due_at <= bindparam("now")))
 )
 _AHEAD = select(Message.id).where(_OPEN, _EARLIER | (Message.status == Status.SENDING)).limit(1)
 _NEXT = select(func.min(Message.id)).where(_OPEN, Message.cause == Cause.IN_LINE).correlate(None).scalar_subquery()
@@ -144,7 +144,7 @@ class _Delivery:
 
     def _in_line(self, db: Db) -> Wait | None:
         outreach = [beat_type for beat_type, policy in self.policies.items() if policy.outreach]
-        if db.value(_AHEAD, of_chat=self.message.chat, message_id=self.message.id, outreach=outreach):
+        if db.value(_AHEAD, of_chat=self.message.chat, message_id=self.message.id, outreach=outreach, now=db.now):
             return Wait(SWEEP_INTERVAL, "waiting for an earlier message to this chat", Cause.IN_LINE)
         return None
 
@@ -155,9 +155,11 @@ class _Delivery:
         if newest_human and not self.doubt_since:  # A key holds only on the path that it was first sent to.
             self.path = newest_human.path
         try:
-            return sending.check(history, self.message, self.policy, newest_human)
+            stop = sending.check(history, self.message, self.policy, newest_human)
         except GrilloError as error:
             return Wait(SWEEP_INTERVAL, f"a gate cannot be checked: {error}")
+        # By the morning the platform has forgotten the key, and until then this message would hold up its whole chat.
+        return Stop(Status.UNCERTAIN, stop.detail) if isinstance(stop, Wait) and self.doubt_since else stop
 
     def _held(self, db: Db) -> Wait | None:
         if self.transport is None:

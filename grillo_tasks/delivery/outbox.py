@@ -5,7 +5,7 @@ from datetime import timedelta
 from sqlalchemy import update
 
 from grillo_tasks.chats.paths import chat_key
-from grillo_tasks.chats.routes import route_of
+from grillo_tasks.chats.routes import BY_PREFIX, route_of
 from grillo_tasks.jobs import holds, owed
 from grillo_tasks.store.db import Db, Values
 from grillo_tasks.store.ledgers import Message
@@ -21,7 +21,7 @@ def add(db: Db, path: str, text: str, beat_type: str, origin: Values = {}, *, pr
 
     None when the chat already has an open message from a draft, or a reply like this one, or one with its posted id.
     """
-    route = route_of(path)
+    route = BY_PREFIX.get(path.partition("/")[0])  # This process may lack a token that the workers have.
     message = {
         Message.chat: chat_key(path),
         Message.path: path,

@@ -69,7 +69,7 @@ class Cause(StrEnum):
 
     IN_LINE = auto()
     LATER = auto()
-    """It waits for its own hour, and holds up no other message."""
+    """It waits for its own hour, and until then holds up no other message."""
     UNROUTABLE = auto()
     OPERATOR = auto()
     PLATFORM = auto()

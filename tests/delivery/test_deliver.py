@@ -3,8 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from grillo_tasks.beats.registry import OUTBOX
+from grillo_tasks.chats.routes import DISCORD
+from grillo_tasks.delivery import outbox
+from grillo_tasks.jobs import dispatch, holds, owed
 from grillo_tasks.operations import messages
 from grillo_tasks.operations.inputs import NewMessage
+from grillo_tasks.store.db import transaction
 from tests.support.platforms import (
     BadRequest,
     Blocked,
@@ -16,7 +21,7 @@ from tests.support.platforms import (
     TakeAndDrop,
     Webhook,
 )
-from tests.support.world import wait_for
+from tests.support.world import ago, wait_for, zone_at
 
 DM, GROUP = "telegram_bot/700", "telegram_bot/-100700"
 LINE = "How are the tomato seedlings doing after the frost?"
@@ -245,3 +250,37 @@ def test_a_task_that_lost_its_lease_mid_send_is_fenced_off(grillo):
 def test_chat_text_cannot_drive_the_terminal(grillo):
     grillo.line(DM, "\x1b]0;title\x07\x1b[2J", name="\x1b[31m", hours=1)
     assert "\x1b" not in grillo.command("why", DM).out
+
+
+def test_messages_for_the_same_time_keep_their_order(grillo):
+    texts, at = [f"Step {number}" for number in range(2)], ago(hours=-1)
+    for text in texts:
+        messages.send(NewMessage(interface_path=DM, text=text, send_at=at))
+    grillo.pass_time(hours=1)
+    owed.work(OUTBOX, 2)
+    grillo.rest()
+    assert [message.text for message in grillo.telegram.messages] == texts
+
+
+def test_a_message_in_doubt_that_meets_the_night_does_not_hold_up_its_chat_until_the_morning(grillo):
+    with Webhook() as platform:
+        grillo.set(**platform.environment, timezone=zone_at(3))
+        lose = once(TakeAndDrop())
+        platform.script = lambda message: [grillo.set(outreach_quiet_hours="22:00-08:00"), lose(message)][1]
+        post("webhook/a", LINE, "follow_up")
+        grillo.rest(seconds=2)
+        post("webhook/a", "Your parcel is here.")
+        grillo.rest(minutes=5)
+        assert grillo.statuses("outbox") == ["uncertain", "sent"]
+
+
+def test_a_message_from_a_process_without_the_token_waits_with_its_platform(grillo):
+    with Discord() as platform:
+        with transaction() as db:
+            outbox.add(db, "discord_bot/700", LINE, "manual")
+            holds.strike(db, DISCORD.scope, "it asked for a pause", asked=60)
+        grillo.set(**platform.environment)
+        with transaction() as db:
+            assert dispatch.take(db, [OUTBOX]) == ([], True)
+        grillo.rest(seconds=61)
+        assert grillo.statuses("outbox") == ["sent"]
