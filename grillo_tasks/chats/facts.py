@@ -60,6 +60,8 @@ class Facts:
     """When each outreach went out."""
     group_outreach_at: datetime = NEVER
     """The newest outreach to any thread of its group."""
+    group_unanswered: int = 0
+    """How many went to those threads since a person last wrote in any."""
     dated_notes: list[Note] = field(default_factory=list)
     """Its waits, and its plans that have had no follow-up. Time may have ended some."""
     sending: int = 0
@@ -146,16 +148,17 @@ def _add_work(db: Db, found: dict[str, Facts], besides_message: int) -> None:
 def _add_groups(db: Db, found: dict[str, Facts], wholes: dict[str, groups.Group], besides_message: int) -> None:
     first_waiting = func.min(Message.id).filter(Message.settled_at.is_(None))
     outreach = (
-        select(Chat.whole_group, func.max(Message.said_at), first_waiting)
+        select(Chat.whole_group, func.array_agg(Message.said_at), first_waiting)
         .join(Message, Message.chat == Chat.chat)
         .where(bulk.among(Chat.whole_group, wholes), Message.beat_type == OUTREACH, Message.id != besides_message)
         .group_by(Chat.whole_group)
     )
-    messages = {name: (said_at, waiting_id) for name, said_at, waiting_id in db.tuples(outreach)}
+    messages = {name: (list(filter(None, times)), waiting_id) for name, times, waiting_id in db.tuples(outreach)}
     for chat, facts in found.items():
         if name := group_of(chat):
-            group, (said_at, waiting_id) = wholes[name], messages.get(name, (None, None))
-            facts.stopped_at, facts.group_outreach_at = group.said.stopped_at, said_at or NEVER
+            group, (times, waiting_id) = wholes[name], messages.get(name, ([], None))
+            facts.stopped_at, facts.group_outreach_at = group.said.stopped_at, max(times, default=NEVER)
+            facts.group_unanswered = sum(at > (group.said.human_at or NEVER) for at in times)
             facts.waiting |= waiting_id is not None and not 0 < besides_message < waiting_id
             if group.left_alone_at and group.left_alone_at >= (group.said.human_at or NEVER):
                 facts.left_alone_at = group.left_alone_at

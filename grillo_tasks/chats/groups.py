@@ -71,7 +71,7 @@ def said_in_other_threads(db: Db, chat: str, count: int) -> list[str]:
 def moved_by(db: Db, chats: Iterable[str]) -> Iterable[str]:
     """The threads whose stored verdict may change with what happened in these chats."""
     groups = {group for chat in chats if (group := group_of(chat))}
-    movable = Chat.verdict.in_([Standing.ELIGIBLE, Standing.MUTED])
+    movable = Chat.verdict.in_([Standing.ELIGIBLE, Standing.MUTED, Standing.UNANSWERED_LIMIT])
     return db.column(select(Chat.chat).where(bulk.among(Chat.whole_group, groups), movable)) if groups else ()
 
 

@@ -80,7 +80,7 @@ class Rules:
             return Verdict(Standing.BUSY, "a draft is open, or a reply is owed")
         if facts.dated_notes and (until := self._wait_ends_at(facts)) > now:
             return Verdict(Standing.ASKED_TO_WAIT, "a person is away, asleep or unable to talk", until)
-        if s.outreach_block_on_self_last and facts.own_at > facts.human_at and (held := self._unanswered(facts)):
+        if s.outreach_block_on_self_last and (held := self._at_the_limit(facts) or self._spoke_last(facts)):
             return held
         newest = max([facts.group_outreach_at, *facts.outreach]) if facts.crowd else facts.group_outreach_at
         if newest > NEVER and (until := newest + timedelta(hours=s.outreach_group_gap_hours)) > now:
@@ -199,18 +199,26 @@ class Rules:
         """How long one more outreach would hold this chat if it went unanswered."""
         if not self.s.outreach_block_on_self_last:
             return timedelta()
-        held = self._unanswered(replace(facts, own_at=self.now, outreach=[*facts.outreach, self.now]))
+        after = replace(
+            facts, own_at=self.now, outreach=[*facts.outreach, self.now], group_unanswered=facts.group_unanswered + 1
+        )
+        held = self._at_the_limit(after) or self._spoke_last(after)
         if held and not held.until:
             # A distant plan does not keep back the only message that a chat may get.
             return plans.FARTHEST if facts.unanswered() else min(self.window, plans.FARTHEST)
         return min(held.until - self.now, plans.FARTHEST) if held and held.until else timedelta()
 
-    def _unanswered(self, facts: Facts) -> Verdict | None:
-        s = self.s
-        count = len(facts.unanswered())
-        if 0 < s.outreach_max_unanswered <= count:
+    def _at_the_limit(self, facts: Facts) -> Verdict | None:
+        count = max(len(facts.unanswered()), facts.group_unanswered)
+        if 0 < self.s.outreach_max_unanswered <= count:
             return Verdict(Standing.UNANSWERED_LIMIT, f"{count} messages went unanswered; held until a person writes")
-        minutes = s.outreach_self_last_window_minutes * s.outreach_backoff ** min(count, 100)
+        return None
+
+    def _spoke_last(self, facts: Facts) -> Verdict | None:
+        if facts.own_at <= facts.human_at:
+            return None
+        s = self.s
+        minutes = s.outreach_self_last_window_minutes * s.outreach_backoff ** min(len(facts.unanswered()), 100)
         if not 0 < minutes < _FOREVER_MINUTES:
             return Verdict(Standing.AWAITING_REPLY, "the bot spoke last; held until a person writes")
         until = facts.own_at + timedelta(minutes=minutes)

@@ -114,3 +114,15 @@ def test_what_one_thread_was_told_is_a_repeat_in_another_unless_it_is_asked_for(
     assert grillo.send(f"{GROUP}/1", NEWS.lower(), "follow_up") == "duplicate"
     assert NEWS not in grillo.column("SELECT matched FROM grillo.outbox")
     assert grillo.send(f"{GROUP}/1", NEWS) == "sent"
+
+
+def test_a_group_that_never_answers_gets_no_more_messages_for_having_many_threads(grillo):
+    grillo.set(outreach_max_unanswered=2)
+    for thread in range(2, 7):
+        grillo.line(f"{GROUP}/{thread}", hours=9)
+    for _ in range(4):
+        observe(grillo)
+        grillo.pass_time(hours=25)
+    assert (observe(grillo), grillo.verdict(f"{GROUP}/6")) == (2, "unanswered_limit")
+    grillo.line(f"{GROUP}/7", "Morning, all.")
+    assert observe(grillo) == 3
