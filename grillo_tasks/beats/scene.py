@@ -35,11 +35,13 @@ class Scene:
     def read(cls, history: History, lines: list[Line] | None = None) -> "Scene":
         """The caller holds the chat's lock. By default the lines are the chat's newest."""
         db, bot = history.db, host.of(history.db)
-        lines = history.conversation(LINES) if lines is None else lines[-LINES:]
+        newest = history.conversation(LINES)
+        lines = newest if lines is None else lines[-LINES:]
         record = records.find(db, history.chat)
         persona, timezone = (record.persona, record.timezone) if record else (None, None)
         topic = " ".join([line.text[:1000] for line in reversed(lines) if not line.own][:3])
-        recalled = context(db, history.chat, topic, in_view={line.id for line in lines}, or_latest=True).text
+        in_view = {line.id for line in (*lines, *newest)}  # Recall must not bring back what the caller left out.
+        recalled = context(db, history.chat, topic, in_view=in_view, or_latest=True).text
         now = db.now.astimezone(ZoneInfo(timezone) if timezone else bot.zone)
         return cls(records.bot_name(db, record), persona or bot.persona, bot.fallback_text, now, lines, recalled)
 

@@ -26,7 +26,6 @@ _PATHS = cast(bindparam("paths"), ARRAY(Text))
 _SINCE = HistoryLine.created_at >= bindparam("since")
 _BETWEEN = _SINCE & (HistoryLine.created_at <= bindparam("until"))
 _SAID = OWN & _SINCE & (HistoryLine.message_text == bindparam("text"))
-_WITH_ID = HistoryLine.id == bindparam("id")
 # Adding 0 keeps the planner from walking the whole primary key in search of this chat.
 _NEWEST_ID = select(func.max(HistoryLine.id + 0)).where(HistoryLine.interface_path == func.any(_PATHS))
 _UNCONFIRMED = select(Message.path, Message.text, Message.said_at).where(
@@ -124,9 +123,6 @@ class History:
     def first_since(self, at: datetime) -> Line | None:
         """The line that was written then, or the next one."""
         return next(iter(self.read(_SINCE, 1, oldest=True, since=at)), None)
-
-    def with_id(self, line_id: int) -> Line | None:
-        return next(iter(self.read(_WITH_ID, 1, id=line_id)), None)
 
     def said(self, text: str, since: datetime) -> bool:
         """Whether the bot has said exactly this since then."""

@@ -154,6 +154,11 @@ def settle_all(db: Db, table: type[Owed], where: ColumnElement[bool], outcome: o
     return db.run(still_open.values(dict(_ending(table, db.now, outcome, detail))))
 
 
+def start_over(db: Db, table: type[Owed], where: ColumnElement[bool]) -> None:
+    """Fence off the tasks that are at work on these rows, which are then due again."""
+    db.run(update(table).where(table.running, where).values(dict(_letting_go(table, None))))
+
+
 def close_overdue(db: Db, table: type[Owed], row_id: int | None = None) -> int:
     """End the rows that expired or kept crashing, unless a task is at work on them."""
     crashed = table.crashes >= MAX_CRASHES

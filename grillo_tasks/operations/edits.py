@@ -24,7 +24,7 @@ from grillo_tasks.operations.inputs import NewLine
 from grillo_tasks.store import bulk, host
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.host_tables import Activity, HistoryLine, StoredMemory
-from grillo_tasks.store.ledgers import Draft, Message
+from grillo_tasks.store.ledgers import Draft, Message, OwedReply
 from grillo_tasks.store.statuses import Status
 from grillo_tasks.store.tables import Chat, LineMark, Receipt, Vector
 
@@ -101,9 +101,10 @@ def _by_its_time(db: Db, line: NewLine) -> int | None:
 
 def _apply(db: Db, row: Chat, changes: Sequence[Change]) -> None:
     chat = row.chat
-    # An outreach that is being written, or that waits, may speak of the old words.
+    # What is being written, or waits, may speak of the old words. An owed reply is then written again.
     owed.settle_all(db, Draft, Draft.chat == chat, Status.STALE, _CHANGED)
-    unsent = Message.draft_id.is_not(None) & Message.said_at.is_(None)
+    owed.start_over(db, OwedReply, OwedReply.chat == chat)
+    unsent = (Message.draft_id.is_not(None) | Message.reply_id.is_not(None)) & Message.said_at.is_(None)
     owed.settle_all(db, Message, (Message.chat == chat) & unsent, Status.STALE, _CHANGED)
     for line, text in changes:
         refold.change(db, row, line, text)

@@ -3,6 +3,7 @@
 import pytest
 
 from grillo_tasks.beats.recovery.apologies import reads_as_one
+from tests.support.platforms import RateLimit
 from tests.support.world import answer
 
 pytest_plugins = ["tests.support.web"]
@@ -166,3 +167,56 @@ def test_a_failure_is_still_known_by_its_mark_once_its_record_is_pruned(api, gri
     grillo.run("housekeep")
     assert (grillo.statuses("replies"), status(api, failure)) == ([], "recovered")
     assert api.get("/failures/99").status_code == 404
+
+
+@pytest.mark.parametrize("earlier", ["recovered", "long ago"])
+def test_the_hosts_quick_answer_is_not_taken_for_one_to_a_line_that_waits_for_none(api, grillo, earlier):
+    if earlier == "recovered":
+        failed_a_minute_ago(grillo)
+        grillo.run("recover")
+    else:
+        grillo.line(DM, "Thanks!", days=2)
+    grillo.model.script = lambda call: "The last one back is at six."
+    post(api, "And back?", id="2")
+    meanwhile(grillo, True, lambda: post(api, "At six.", sender="self"))
+    failure = fail(api, line_id="2")
+    grillo.settle()
+    assert status(api, failure) == "superseded"
+
+
+@pytest.mark.parametrize("text", ["No problem! It leaves at nine.", "I am so sorry to hear that."])
+def test_a_polite_answer_is_no_apology_for_a_failure(text):
+    assert not reads_as_one(text)
+    assert reads_as_one(f"{text} Oh, something went wrong.")
+
+
+def test_a_dry_run_sees_through_an_apology_and_marks_nothing(grillo):
+    failed_a_minute_ago(grillo)
+    grillo.line(DM, "Sorry, something went wrong", sender="self", seconds=55)
+    assert grillo.run("recover", dry_run=True)["would"] == {"recovered": 1}
+    assert grillo.column("SELECT line_id FROM grillo.line_marks") == []
+
+
+@pytest.mark.parametrize("waiting", ["for the model", "for the platform"])
+@pytest.mark.parametrize("edited", [True, False])
+def test_a_reply_follows_the_edit_or_deletion_of_its_question(api, grillo, waiting, edited):
+    def change():
+        if edited:
+            return post(api, "When does the bus leave?", id="1")
+        api.delete("/lines", params={"interface_path": DM, "id": "1"}).raise_for_status()
+
+    grillo.model.script = lambda call: REPLY if QUESTION in call.prompt else "At ten, from the square."
+    post(api, QUESTION, id="1")
+    if waiting == "for the model":
+        meanwhile(grillo, True, change)
+    else:
+        grillo.telegram.script = lambda message: RateLimit(60)
+    failure = fail(api, line_id="1")
+    grillo.settle()
+    if waiting == "for the platform":
+        change()
+        grillo.telegram.script = None
+        grillo.sweep()
+    grillo.rest(seconds=61)
+    expected = ("recovered", ["At ten, from the square."]) if edited else ("no_turn", [])
+    assert (status(api, failure), grillo.said()) == expected

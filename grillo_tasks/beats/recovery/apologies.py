@@ -32,6 +32,7 @@ _TROUBLE = regex.compile(
     | すみません | ごめん | 申し訳 | エラー | 問題が | 죄송 | 미안 | 오류
     """
 )
+_COURTESY = regex.compile(r"(?i)\b(?:(?:no|not a|kein|pas de) (?:probl|trouble)\w*|sorry (?:to hear|for your loss))")
 _BY_THE_HOST_NEAR = (
     OWN
     & HistoryLine.created_at.between(bindparam("since"), bindparam("until"))
@@ -41,7 +42,9 @@ _BY_THE_HOST_NEAR = (
 
 def reads_as_one(text: str) -> bool:
     """A short line that speaks of trouble, or that has no letter or digit at all."""
-    return len(text) <= MAX_CHARS and bool(_TROUBLE.search(text) or not any(map(str.isalnum, text)))
+    if len(text) > MAX_CHARS:
+        return False
+    return bool(_TROUBLE.search(_COURTESY.sub("", text))) or not any(map(str.isalnum, text))
 
 
 def mark_near(history: History, failed_at: datetime) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import astuple
 from datetime import datetime
 
@@ -91,7 +92,8 @@ def _foresee(db: Db, turns: Sequence[FailedTurn]) -> Counter[Status]:
     outcomes: Counter[Status] = Counter()
     answered: set[str] = set()
     for failed in turns:
-        turn = look_at(History(db, failed.chat), failed)
+        with closing(db.connection.begin_nested()):  # Rolled back, since a look marks the host's apology.
+            turn = look_at(History(db, failed.chat), failed)
         if isinstance(turn, Over):
             outcomes[turn.status] += 1
         else:

@@ -18,6 +18,7 @@ from grillo_tasks.store.statuses import Status
 
 RECOVERY = "recovery"
 """The type of its messages."""
+_ANSWERS = (MANUAL, SEARCH_RESULT)
 TURN = timedelta(minutes=60)
 """How far before its failure a turn can lie. The host can write the row long after the message."""
 HOST_WAIT = timedelta(seconds=30)
@@ -129,17 +130,22 @@ def _asked(turn: FailedTurn, lines: Sequence[Line]) -> Line | None:
 def _answered_at(turn: FailedTurn, asked: Line, lines: Sequence[Line], sent: Sequence[Sent]) -> datetime | None:
     """When the bot first answered. An outreach or a reminder is no answer, but the operator's own message can be."""
     answers = [line.at for line in lines if line.own and line.at > asked.at]
-    answers += [
-        message.at for message in sent if message.beat_type in (MANUAL, SEARCH_RESULT) and message.at > asked.at
-    ]
+    answers += [message.at for message in sent if message.beat_type in _ANSWERS and message.at > asked.at]
     answers.sort()
     if turn.line_id is not None:
         # The host says that this very line failed, so what it wrote until then, or just after, was for earlier lines.
-        earlier = [line for line in lines if line.at < asked.at]
-        unanswered = next((count for count, line in enumerate(reversed(earlier)) if line.own), len(earlier))
+        unanswered = _unanswered_before(asked, lines, sent)
         answers = [
             at
             for count, at in enumerate(answers)
             if at > turn.failed_at and (count >= unanswered or at > turn.failed_at + apologies.NEAR)
         ]
     return min(answers, default=None)
+
+
+def _unanswered_before(asked: Line, lines: Sequence[Line], sent: Sequence[Sent]) -> int:
+    """How many earlier lines the host may still be answering."""
+    answers = [line.at for line in lines if line.own]
+    answers += [message.at for message in sent if message.beat_type in (RECOVERY, *_ANSWERS)]
+    since = max([asked.at - TURN, *(at for at in answers if at < asked.at)])
+    return sum(since < line.at < asked.at for line in lines)
