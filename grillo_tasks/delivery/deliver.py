@@ -6,7 +6,7 @@ the part may have arrived, and sends it again only while the platform still drop
 
 import time
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import bindparam, func, select, update
 
@@ -90,6 +90,7 @@ class _Delivery:
         self.sent = job.row.parts_sent
         self.doubt_since = job.row.doubt_since
         self.platform_hold: Hold | None = None
+        self.part_began_at: datetime | None = None
         self.cleared_at = 0.0
         """When Postgres last let this task send, on the monotonic clock."""
 
@@ -171,7 +172,8 @@ class _Delivery:
         return Wait(0, hold.reason) if hold and not holds.lets_through(db, hold) else None
 
     def _about_to_send(self, history: History) -> None:
-        self.cleared_at, now = time.monotonic(), history.db.now
+        self.cleared_at = time.monotonic()
+        self.part_began_at = now = history.db.now
         self.job.update(
             history.db,
             {
@@ -206,7 +208,7 @@ class _Delivery:
         elif not isinstance(error, Refused):
             holds.strike(db, transport.route.scope, detail, suspect=chat)
         if isinstance(error, Unknown):
-            self.doubt_since = self.doubt_since or db.now - timedelta(seconds=time.monotonic() - self.cleared_at)
+            self.doubt_since = self.doubt_since or self.part_began_at
         if isinstance(error, Refused):
             stop = sending.no_route(detail) if error.chat_closed else Stop(Status.REJECTED, detail, Cause.PLATFORM)
             self._answered(history, stop)
