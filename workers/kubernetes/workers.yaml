@@ -62,7 +62,7 @@ spec:
           command:
             [celery, --quiet, worker, --queues=grillo.memory, --hostname=memory@%h, --without-mingle, --without-gossip]
           resources:
-            requests: {cpu: 100m, memory: 192Mi}
+            requests: {cpu: 100m, memory: 320Mi}
             limits: {memory: 1Gi}
 ---
 apiVersion: apps/v1
