@@ -2,6 +2,7 @@
 
 import pytest
 
+from grillo_tasks.chats.catch_up import catch_up
 from grillo_tasks.operations import notes
 from grillo_tasks.store.db import transaction
 from tests.support.notes import DM, EXAM, EXAM_LINE, FRIDAY
@@ -33,6 +34,7 @@ def test_a_posted_plan_is_followed_up_after_its_corrected_date(grillo, reader, a
     first, again = (post(api, kind="plan", text="Ada has an exam.", date=FRIDAY).json() for _ in range(2))
     changed = api.patch(f"/notes/{first['id']}", json={"date": "2035-01-15"}).json()
     assert (again, listed(api), changed["text"]) == (first, [changed], "Ada has an exam.")
+    catch_up()
     with transaction() as db:
         assert [(each.chat, each.due_at.day) for each in notes.coming(db)] == [(DM, 16)]
     for day in 13, 16:
