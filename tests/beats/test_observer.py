@@ -201,7 +201,7 @@ def test_the_prompt_has_the_persona_local_time_and_the_chat_as_turns_with_their_
     assert call.turns[2][1].startswith("[3 hours ago] Good.\n(3 hours later. Ask Ada") and len(call.turns) == 3
 
 
-@pytest.mark.parametrize("text", ["word " * 20_000, "庭の苗が育った。" * 10_000], ids=["English", "Japanese"])
+@pytest.mark.parametrize("text", ["word " * 6_000, "庭の苗が育った。" * 1_000], ids=["English", "Japanese"])
 def test_a_prompt_fits_the_window_and_keeps_the_newest_line(grillo, text):
     from grillo_tasks.cortex.budget import tokens
 

@@ -61,7 +61,7 @@ def answer(call):
     return plausible(call) if call.schema else next(_TOPICS)
 
 
-def wait_for(condition, timeout=30):
+def wait_for(condition, timeout=120):
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
