@@ -231,6 +231,8 @@ class Storm:
         """On a quiet chat to which nothing has been written yet. The model's answer is kept back until it is done."""
         with self.outside.answering:
             for call in self.outside.open_calls():
+                if kind == "opt_out" and call.reading:
+                    continue  # Only an opt-out during the writing call is left to the gates at the send.
                 chat = self.host.chats.get(call.mark)
                 if chat and chat.kind == "quiet" and not chat.edited and not self.outside.written[chat.mark]:
                     act(chat)
