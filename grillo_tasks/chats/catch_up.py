@@ -6,11 +6,11 @@ what has been read passes an id only once every transaction that could still hol
 
 from collections import defaultdict
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from grillo_tasks.chats import heard, records
 from grillo_tasks.chats.heard import Heard
-from grillo_tasks.chats.history import History
+from grillo_tasks.chats.history import History, highest_id
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.store import bulk, state
 from grillo_tasks.store.db import Db, transaction
@@ -33,7 +33,7 @@ def catch_up() -> int:
     """Bring every chat's row up to date. Gives the id up to which no more lines can appear."""
     with transaction() as db:
         read_id: int = state.get(db, Key.HISTORY_READ_ID) or 0
-        newest_id = db.one(select(func.coalesce(func.max(HistoryLine.id), 0)))
+        newest_id = highest_id(db)
         if newest_id == read_id:
             return read_id
         read_id = min(read_id, newest_id)  # The newest lines may have been deleted.
@@ -52,7 +52,7 @@ def catch_up() -> int:
 
 def settled_id(db: Db) -> int:
     """An id up to which no more lines can appear, for a caller that cannot wait for `catch_up`."""
-    newest_id = db.one(select(func.coalesce(func.max(HistoryLine.id), 0)))
+    newest_id = highest_id(db)
     return int(state.get(db, Key.HISTORY_READ_ID) or 0) if db.sql(_WRITERS).first() else newest_id
 
 

@@ -60,6 +60,11 @@ def _tests(db: Db) -> _Tests:
     return _tests_for(host.of(db).has(BlockedPerson), host.of(db).fallback_text)
 
 
+def highest_id(db: Db) -> int:
+    """Of all chats' lines, or 0."""
+    return db.one(select(func.coalesce(func.max(HistoryLine.id), 0)))
+
+
 def human(db: Db) -> ColumnElement[bool]:
     """The test for a line from a person whom the bot may write to. Another bot is none."""
     return _tests(db).human

@@ -67,10 +67,8 @@ class Rules:
         s, now = self.s, self.now
         if reason := unroutable(facts):
             return Verdict(Standing.UNROUTABLE, reason)
-        if reason := muted(facts):
-            return Verdict(Standing.MUTED, reason)
-        if facts.muted_until > now:
-            return Verdict(Standing.MUTED, "muted by the operator for a time", facts.muted_until)
+        if held := self.mute(facts):
+            return held
         follow_up, coming = self._follow_up(facts)
         if facts.human_at + self.window <= now and not follow_up:
             return Verdict(Standing.INACTIVE, "no person has written within the activity window", coming)
@@ -90,6 +88,14 @@ class Rules:
         if not follow_up and facts.silent_at >= facts.human_at and (until := facts.silent_at + _SILENCE) > now:
             return Verdict(Standing.NOTHING_TO_SAY, "the model had nothing to say, and nobody has written since", until)
         return self._night(facts) or self._unusual_hour(facts) or ELIGIBLE
+
+    def mute(self, facts: Facts) -> Verdict | None:
+        """A person's opt-out, or the operator's mute."""
+        if reason := muted(facts):
+            return Verdict(Standing.MUTED, reason)
+        if facts.muted_until > self.now:
+            return Verdict(Standing.MUTED, "muted by the operator for a time", facts.muted_until)
+        return None
 
     def asleep(self, facts: Facts) -> Verdict | None:
         """Whether it is night for them: by the quiet hours where those bind the chat, and else by its usual hours."""

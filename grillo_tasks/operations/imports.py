@@ -9,6 +9,7 @@ from itertools import islice
 from typing import TypeVar
 
 from grillo_tasks.beats.compaction.fold import fold
+from grillo_tasks.chats.history import highest_id
 from grillo_tasks.operations import intake, overlap
 from grillo_tasks.operations.inputs import NewDiary, NewLine
 from grillo_tasks.operations.readers import Source, read_chat, read_diary
@@ -49,7 +50,7 @@ def check(read: Callable[[Source], Iterator[T]], source: Source) -> Checked:
 
 def add_chat(file: Checked, progress: Progress) -> dict[str, int]:
     with transaction() as db:
-        before = overlap.newest_id(db)
+        before = highest_id(db)
 
     def add(db: Db, lines: Sequence[NewLine]) -> int:
         return intake.add_lines(db, overlap.not_yet_stored(db, lines, before) if before else lines)

@@ -17,10 +17,6 @@ NEAR = timedelta(seconds=5)
 _SAME = (HistoryLine.interface_path, HistoryLine.sender_id, HistoryLine.message_text)
 
 
-def newest_id(db: Db) -> int:
-    return db.one(select(func.coalesce(func.max(HistoryLine.id), 0)))
-
-
 def not_yet_stored(db: Db, lines: Sequence[NewLine], up_to_id: int) -> Sequence[NewLine]:
     """Each stored line stands for at most one of these, so a person who said "ok" twice still has."""
     timed = [(place, line, line.created_at) for place, line in enumerate(lines) if line.created_at and not line.id]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from grillo_tasks.chats import facts, groups
 from grillo_tasks.chats.history import History, Line
 from grillo_tasks.chats.paths import is_public
-from grillo_tasks.chats.verdicts import ELIGIBLE, GRACE, Rules, muted, unroutable
+from grillo_tasks.chats.verdicts import ELIGIBLE, GRACE, Rules, unroutable
 from grillo_tasks.delivery.gates.repeat import Repeat, find_repeat
 from grillo_tasks.delivery.gates.said import RECENT_LINES, own_repeat
 from grillo_tasks.delivery.outbox import MESSAGE_LIFE
@@ -81,8 +81,8 @@ def _outreach(history: History, message: Message) -> Stop | Wait | None:
 def _unasked(history: History) -> Stop | Wait | None:
     """A message that nobody asked for respects opt-outs and mutes, and waits for the morning."""
     rules, known = Rules.current(history.db), facts.of_history(history)
-    if reason := muted(known) or (known.muted_until > rules.now and "muted by the operator for a time"):
-        return Stop(Status.REJECTED, f"{Standing.MUTED}: {reason}")
+    if mute := rules.mute(known):
+        return Stop(Status.REJECTED, f"{mute.name}: {mute.reason}")
     if (night := rules.asleep(known)) and night.until:
         seconds, detail = (night.until - rules.now).total_seconds(), f"{night.name}: {night.reason}"
         return Wait(seconds, detail, Cause.LATER, {Message.expires_at: night.until + MESSAGE_LIFE})
