@@ -12,8 +12,8 @@ from grillo_tasks.text.words import fold, is_unspaced, words_or_characters
 REPOSITORY = embeddings.REPOSITORY
 MAX_CHARS = 1500
 """A longer line, or one of more tokens than the model reads, is left to the wording stage."""
-SHORT_QUESTION = 12
-"""Tokens. In a question this short, each word that is put another way costs much of the cosine."""
+SHORT = 12
+"""Tokens. In a line this short, each word that is put another way costs much of the cosine."""
 FEW_STEMS, SHARED = 6, 0.25
 
 Embed = Callable[[Sequence[str]], Sequence[bytes]]
@@ -46,9 +46,8 @@ def similarity(text: str, lines: Sequence[str], embed: Embed = in_process) -> li
         return [None] * len(lines)
     asked = list(filter(_fits, asked))
     vector, *others = embed([_without_emoji(one) for one in (text, *asked)])
-    short = _is_short_question(text)
     scores = {
-        line: cosine + (1 - cosine) / 6 if short and _is_short_question(line) else cosine
+        line: cosine + (1 - cosine) / 4 if _scored_low(text, line) else cosine
         for line, other, cosine in zip(asked, others, embeddings.cosines(vector, others), strict=True)
         if embeddings.UNREAD not in (vector, other)
     }
@@ -71,8 +70,12 @@ def _fits(text: str) -> bool:
     return len(text) < embeddings.MAX_TOKENS or embeddings.length(text) <= embeddings.MAX_TOKENS
 
 
-def _is_short_question(text: str) -> bool:
-    return bool(_QUESTION.search(text)) and embeddings.length(_without_emoji(text)) <= SHORT_QUESTION
+def _scored_low(one: str, other: str) -> bool:
+    """The model underrates two short questions, and two short statements of which one only adds words to the other."""
+    questions = _QUESTION.search(one) and _QUESTION.search(other)
+    if not (questions or _stems(one) <= _stems(other) or _stems(other) <= _stems(one)):
+        return False
+    return all(embeddings.length(_without_emoji(text)) <= SHORT for text in (one, other))
 
 
 def _without_emoji(text: str) -> str:
