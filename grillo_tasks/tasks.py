@@ -21,6 +21,7 @@ from grillo_tasks.cortex import prompts
 from grillo_tasks.delivery.gates import meaning
 from grillo_tasks.jobs import bare_calls, faults, holds, locks, owed, queues
 from grillo_tasks.jobs.owed import Ledger
+from grillo_tasks.jobs.together import together
 from grillo_tasks.logs import describe
 from grillo_tasks.settings import GrilloError
 from grillo_tasks.store import migrate
@@ -83,15 +84,21 @@ def _scan(
 
 def _work(ledger: Ledger[Any], row_id: int) -> Summary:
     job = owed.work(ledger, row_id)
+    _move_on(ledger, upkeep.to_tidy_after(ledger, job), bool(job and job.outcome == owed.WAITING))
+    return {"outcome": job.outcome if job else "skipped"}
+
+
+@together
+def _move_on(ledger: Ledger[Any], to_tidy: tuple[str, ...], waiting: bool) -> None:
+    """What follows a row: the next ones start, and its beat finishes what is left."""
     sends = any(beat.messages and ledger in beat.ledgers for beat in BEATS.values())
     queued = queues.queue_due([*on_queue(ledger.queue), *([OUTBOX] if sends else [])])
-    if upkeep.tidy_after(ledger, job):
+    if any(BEATS[name].tidy() for name in to_tidy):
         queues.queue_due(LEDGERS)
-    if job and job.outcome == owed.WAITING:
+    if waiting:
         queues.wake_when_due(LEDGERS)
     if not queued and ledger is not OUTBOX:
         results.hand_over()
-    return {"outcome": job.outcome if job else "skipped"}
 
 
 def _sweep(scheduled: bool = False, waking: bool = False) -> Summary:

@@ -1,5 +1,6 @@
 """One chat, one prompt: the persona, that chat's lines, and what is recalled of that chat. Nothing else gets in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -32,16 +33,14 @@ class Scene:
     recalled: str = ""
 
     @classmethod
-    def read(cls, history: History, lines: list[Line] | None = None) -> "Scene":
-        """The caller holds the chat's lock. By default the lines are the chat's newest."""
-        db, bot = history.db, host.of(history.db)
-        newest = history.conversation(LINES)
-        lines = newest if lines is None else lines[-LINES:]
-        record = records.find(db, history.chat)
+    def read(cls, history: History, lines: list[Line] | None = None, left_out: Sequence[Line] = ()) -> "Scene":
+        """The caller holds the chat's lock. By default the lines are its newest. Recall brings back none `left_out`."""
+        db, bot, record = history.db, host.of(history.db), history.row
+        lines = history.conversation(LINES) if lines is None else lines[-LINES:]
         persona, timezone = (record.persona, record.timezone) if record else (None, None)
         topic = " ".join([line.text[:1000] for line in reversed(lines) if not line.own][:3])
-        in_view = {line.id for line in (*lines, *newest)}  # Recall must not bring back what the caller left out.
-        recalled = context(db, history.chat, topic, in_view=in_view, or_latest=True).text
+        in_view = {line.id for line in (*lines, *left_out)}
+        recalled = context(history, topic, in_view=in_view, or_latest=True).text
         now = db.now.astimezone(ZoneInfo(timezone) if timezone else bot.zone)
         return cls(records.bot_name(db, record), persona or bot.persona, bot.fallback_text, now, lines, recalled)
 

@@ -20,12 +20,12 @@ from grillo_tasks.store.state import Key
 log = logging.getLogger(__name__)
 
 
-def tidy_after(ledger: Ledger[Any], job: Job[Any] | None) -> bool:
-    """Let the beat that owns a row, or that wrote a message, finish what is left. Gives whether it made a row due."""
+def to_tidy_after(ledger: Ledger[Any], job: Job[Any] | None) -> tuple[str, ...]:
+    """The name of the beat that owns a row, or that wrote a message, if it may have something left to finish."""
     if job and job.outcome == owed.HANDED_ON:
-        return False
+        return ()
     beat_type = job.row.beat_type if job and job.table is Message else None
-    return any(beat.tidy() for beat in BEATS.values() if ledger in beat.ledgers or beat_type in beat.messages)
+    return tuple(name for name, beat in BEATS.items() if ledger in beat.ledgers or beat_type in beat.messages)
 
 
 def close_overdue() -> None:
@@ -85,5 +85,6 @@ def run_to_rest() -> int:
             tidy_all()
             return tries
         for ledger, row_id in taken:
-            tidy_after(ledger, owed.work(ledger, row_id))
+            for name in to_tidy_after(ledger, owed.work(ledger, row_id)):
+                BEATS[name].tidy()
         tries += len(taken)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from sqlalchemy import ARRAY, Text, any_, bindparam, func, select
+from sqlalchemy import ARRAY, Text, any_, bindparam, func, literal, null, select, union_all
 
-from grillo_tasks.chats import barred, groups, heard, plans, records
+from grillo_tasks.chats import barred, groups, heard, plans
 from grillo_tasks.chats.heard import Heard
 from grillo_tasks.chats.history import History, Line
 from grillo_tasks.chats.paths import group_of
@@ -22,13 +22,22 @@ NEVER = datetime(1, 1, 2, tzinfo=UTC)
 """The time of what has not happened: earlier than any other."""
 
 _CHATS = any_(bindparam("chats", type_=ARRAY(Text)))
-_MESSAGES = select(Message.chat, Message.id, Message.beat_type, Message.said_at, Message.settled_at).where(
-    Message.chat == _CHATS,
-    (Message.beat_type == OUTREACH) | Message.unconfirmed(),
-    Message.id != bindparam("message_id"),
+_NO_MESSAGE = (null(), null(), null(), null())
+_WORK = select(
+    union_all(
+        select(
+            literal("message"), Message.chat, Message.id, Message.beat_type, Message.said_at, Message.settled_at
+        ).where(
+            Message.chat == _CHATS,
+            (Message.beat_type == OUTREACH) | Message.unconfirmed(),
+            Message.id != bindparam("message_id"),
+        ),
+        select(literal("draft"), Draft.chat, *_NO_MESSAGE).where(Draft.chat == _CHATS, Draft.settled_at.is_(None)),
+        select(literal("reply"), OwedReply.chat, *_NO_MESSAGE).where(
+            OwedReply.chat == _CHATS, OwedReply.settled_at.is_(None)
+        ),
+    ).subquery()
 )
-_DRAFTING = select(Draft.chat).where(Draft.chat == _CHATS, Draft.settled_at.is_(None))
-_OWED_A_REPLY = select(OwedReply.chat).where(OwedReply.chat == _CHATS, OwedReply.settled_at.is_(None))
 _DATED_NOTES = select(Note).where(
     Note.chat == _CHATS,
     Note.date.is_not(None),
@@ -92,24 +101,29 @@ def of_rows(db: Db, rows: Sequence[Chat]) -> list[Facts]:
 
 def of_history(history: History) -> Facts:
     """From the chat's whole history, as it is at this moment. At a send, the message itself is left out."""
-    db, chat = history.db, history.chat
-    row = records.find(db, chat)
-    said = heard.in_whole_history(db, chat, history.paths, row)
-    facts = _facts(chat, said, row, barred.entries(db))
-    _add_work(db, {chat: facts}, history.besides_message)
-    if name := group_of(chat):
-        group = groups.as_it_is_now(db, name)
-        group.said.add(said)
-        _add_groups(db, {chat: facts}, {name: group}, history.besides_message)
-    _add_notes(db, {chat: facts}, history.besides_message)
+    facts = of_lines(history)
+    _add_work(history.db, {facts.chat: facts}, history.besides_message)
+    _add_notes(history.db, {facts.chat: facts}, history.besides_message)
     facts.sending = history.besides_message
     return facts
 
 
-def of_route(db: Db, chat: str, newest_human: Line | None) -> Facts:
+def of_lines(history: History) -> Facts:
+    """As `of_history`, without the chat's open work, its outreach and its notes."""
+    db, chat = history.db, history.chat
+    said = heard.in_whole_history(db, chat, history.paths, history.row)
+    facts = _facts(chat, said, history.row, barred.entries(db))
+    if name := group_of(chat):
+        group = groups.as_it_is_now(db, chat, name)
+        group.said.add(said)
+        _add_groups(db, {chat: facts}, {name: group}, history.besides_message)
+    return facts
+
+
+def of_route(history: History, newest_human: Line | None) -> Facts:
     """Only the facts that say whether a chat can be written to. They cost the same however long its history is."""
     said = Heard(human_at=newest_human.at if newest_human else None)
-    return _facts(chat, said, records.find(db, chat), barred.entries(db))
+    return _facts(history.chat, said, history.row, barred.entries(history.db))
 
 
 def _facts(chat: str, said: Heard, row: Chat | None, bars: dict[str, str]) -> Facts:
@@ -130,19 +144,16 @@ def _add_notes(db: Db, found: dict[str, Facts], besides_message: int) -> None:
 
 
 def _add_work(db: Db, found: dict[str, Facts], besides_message: int) -> None:
-    chats = list(found)
-    messages = db.tuples(_MESSAGES, chats=chats, message_id=besides_message)
-    for chat, message_id, beat_type, said_at, settled_at in messages:
+    work = db.tuples(_WORK, chats=list(found), message_id=besides_message)
+    for kind, chat, message_id, beat_type, said_at, settled_at in work:
         facts = found[chat]
+        facts.drafting |= kind == "draft"
+        facts.waiting |= kind == "reply"
         facts.own_at = max(facts.own_at, said_at or NEVER)
         if beat_type == OUTREACH:
             facts.outreach += [said_at] if said_at else []
             # Of two that wait, the earlier one goes.
             facts.waiting |= settled_at is None and not 0 < besides_message < message_id
-    for chat in db.column(_DRAFTING, chats=chats):
-        found[chat].drafting = True
-    for chat in db.column(_OWED_A_REPLY, chats=chats):
-        found[chat].waiting = True
 
 
 def _add_groups(db: Db, found: dict[str, Facts], wholes: dict[str, groups.Group], besides_message: int) -> None:

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 
 from grillo_tasks.chats import heard
 from grillo_tasks.chats.heard import Heard
-from grillo_tasks.chats.history import OWN, History
+from grillo_tasks.chats.history import OWN, lines_of
 from grillo_tasks.chats.paths import chat_key, group_of
 from grillo_tasks.store import bulk, state
 from grillo_tasks.store.db import Db
@@ -37,13 +37,14 @@ def of_rows(db: Db, groups: Iterable[str]) -> dict[str, Group]:
     }
 
 
-def as_it_is_now(db: Db, group: str) -> Group:
-    """With the lines that the rows have not caught up with."""
+def as_it_is_now(db: Db, chat: str, group: str) -> Group:
+    """With the lines of this chat's sibling threads that the rows have not caught up with."""
     found, read_id = of_rows(db, [group]).get(group, Group()), state.get(db, Key.HISTORY_READ_ID) or 0
     near = HistoryLine.interface_path.contains(group.partition("/")[2], autoescape=True)
     paths = db.column(select(HistoryLine.interface_path).where(HistoryLine.id > read_id, near).distinct())
-    for said in heard.in_lines(db, (path for path in paths if group_of(chat_key(path)) == group), read_id).values():
-        found.said.add(said)
+    if siblings := [path for path in paths if chat_key(path) != chat and group_of(chat_key(path)) == group]:
+        for said in heard.in_lines(db, siblings, read_id).values():
+            found.said.add(said)
     return found
 
 
@@ -58,12 +59,11 @@ def said_in_other_threads(db: Db, chat: str, count: int) -> list[str]:
     if not (group := group_of(chat)):
         return []
     others = (Chat.whole_group == group) & (Chat.chat != chat)
-    history = History(db, chat)
     spoken_in = select(Chat.paths).where(others, Chat.own_at.is_not(None)).order_by(Chat.own_at.desc()).limit(count)
-    history.paths = [path for paths in db.column(spoken_in) for path in paths]
+    paths = [path for some in db.column(spoken_in) for path in some]
     sent = select(Message.text).join(Chat, Chat.chat == Message.chat).where(others, Message.said_at.is_not(None))
     return [
-        *(line.text for line in history.read(OWN, count)),
+        *(line.text for line in lines_of(db, paths, OWN, count)),
         *db.column(sent.order_by(Message.id.desc()).limit(count)),
     ]
 

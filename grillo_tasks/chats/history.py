@@ -7,12 +7,13 @@ from typing import Any
 
 from sqlalchemy import ARRAY, ColumnElement, Select, Text, bindparam, cast, exists, func, select, true
 
+from grillo_tasks.chats import records
 from grillo_tasks.chats.paths import paths_of
 from grillo_tasks.store import host
 from grillo_tasks.store.db import Column, Db
 from grillo_tasks.store.host_tables import BlockedPerson, HistoryLine
 from grillo_tasks.store.ledgers import Message
-from grillo_tasks.store.tables import LineMark
+from grillo_tasks.store.tables import Chat, LineMark
 
 TICK = timedelta(microseconds=1)
 """Two lines of a path cannot share a time, so the later one moves on by this."""
@@ -96,6 +97,11 @@ class History:
         self.besides_message = besides_message
 
     @cached_property
+    def row(self) -> Chat | None:
+        """The chat's row, as it was when this was first asked for, or when it was locked."""
+        return records.find(self.db, self.chat)
+
+    @cached_property
     def paths(self) -> list[str]:
         return paths_of(self.db, self.chat)
 
@@ -156,8 +162,24 @@ class History:
 
     def read(self, test: ColumnElement[bool], count: int, *, oldest: bool = False, **values: object) -> list[Line]:
         """The newest lines that pass a test, or the oldest, in the order of time. `values` are the test's own."""
-        found = [Line(*row) for row in self.db.tuples(_reading(test, oldest), paths=self.paths, count=count, **values)]
-        return sorted(found, key=lambda line: line.at)[:count] if oldest else _newest(found, count)
+        return lines_of(self.db, self.paths, test, count, oldest=oldest, **values)
+
+
+class LockedHistory(History):
+    """The history of a chat whose lock this transaction has taken."""
+
+    row: Chat
+
+    def __init__(self, db: Db, chat: str, *, besides_message: int = 0) -> None:
+        super().__init__(db, chat, besides_message=besides_message)
+        self.row = records.lock(db, chat)
+
+
+def lines_of(
+    db: Db, paths: list[str], test: ColumnElement[bool], count: int, *, oldest: bool = False, **values: object
+) -> list[Line]:
+    found = [Line(*row) for row in db.tuples(_reading(test, oldest), paths=paths, count=count, **values)]
+    return sorted(found, key=lambda line: line.at)[:count] if oldest else _newest(found, count)
 
 
 @lru_cache(maxsize=64)

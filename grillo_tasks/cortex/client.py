@@ -30,6 +30,21 @@ class Usage:
     completion_tokens: int = 0
 
 
+class Ask(Protocol):
+    """A reading call to one model."""
+
+    def __call__(
+        self,
+        system: str,
+        user: str,
+        reply: type[R],
+        *,
+        max_tokens: int,
+        temperature: float,
+        max_chars: Mapping[str, int] = ...,
+    ) -> R: ...
+
+
 class Write(Protocol):
     """A writing call to one model."""
 

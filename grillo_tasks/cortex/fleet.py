@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
-from grillo_tasks.cortex import allowance, client, models
+from grillo_tasks.cortex import allowance, client, models, slots
 from grillo_tasks.cortex.allowance import OverBudget
 from grillo_tasks.cortex.errors import CortexError, Misconfigured, Unavailable, Unusable
 from grillo_tasks.cortex.models import Model
 from grillo_tasks.cortex.replies import R
 from grillo_tasks.cortex.turns import Turn
 from grillo_tasks.cortex.written import NoMessage
-from grillo_tasks.jobs import holds, locks
+from grillo_tasks.jobs import holds
 from grillo_tasks.jobs.owed import Job, Lane
 from grillo_tasks.settings import settings
 from grillo_tasks.store.db import Db, transaction
@@ -29,13 +29,6 @@ class Held(Unavailable):
 def lanes(*able: Model) -> list[Lane]:
     """For a ledger whose rows any of these models can work on."""
     return [Lane(settings().cortex_concurrency, tuple(model.hold for model in able))]
-
-
-@contextmanager
-def slot(job: Job[Any]) -> Iterator[None]:
-    """Hold this around a call. Each queue has its own slots, so a compaction backlog never delays a reply."""
-    with locks.slot(job.ledger.queue, settings().cortex_concurrency):
-        yield
 
 
 def ask(
@@ -101,28 +94,29 @@ def wait(db: Db, job: Job[Any], error: Unavailable | Misconfigured) -> None:
 @contextmanager
 def _call(job: Job[Any], model: Model, *, owed: bool) -> Iterator[client.Usage]:
     """While the fleet is backing off from a model, all but one caller a round get Held without a call."""
-    with transaction() as db:
-        if not owed and (over_budget := allowance.used_up(db)):
-            raise over_budget
-        hold = holds.find(db, model.hold)
-        if hold and not holds.lets_through(db, hold):
-            raise Held(hold.reason)
-    spent, answered = client.Usage(), False
-    try:
-        yield spent
-        answered = True
-    except Unusable:
-        answered = True
-        raise
-    except (Unavailable, Misconfigured) as error:
+    with slots.for_a_call(job.ledger.queue, urgent=owed):
         with transaction() as db:
-            _strike(db, job, model, error)
-        raise
-    finally:
-        _record(job, model, spent, answered=answered)
-        if hold and answered:
+            if not owed and (over_budget := allowance.used_up(db)):
+                raise over_budget
+            hold = holds.find(db, model.hold)
+            if hold and not holds.lets_through(db, hold):
+                raise Held(hold.reason)
+        spent, answered = client.Usage(), False
+        try:
+            yield spent
+            answered = True
+        except Unusable:
+            answered = True
+            raise
+        except (Unavailable, Misconfigured) as error:
             with transaction() as db:
-                holds.lift(db, model.hold)
+                _strike(db, job, model, error)
+            raise
+        finally:
+            _record(job, model, spent, answered=answered)
+            if hold and answered:
+                with transaction() as db:
+                    holds.lift(db, model.hold)
 
 
 def _record(job: Job[Any], model: Model, spent: client.Usage, *, answered: bool) -> None:

@@ -11,9 +11,9 @@ from datetime import datetime, timedelta
 from sqlalchemy import bindparam, func, select, update
 
 from grillo_tasks.chats import records
-from grillo_tasks.chats.history import History
+from grillo_tasks.chats.history import History, LockedHistory
 from grillo_tasks.chats.paths import is_public
-from grillo_tasks.chats.routes import ROUTES
+from grillo_tasks.chats.routes import ROUTES, TELEGRAM, route_of
 from grillo_tasks.delivery.gates import sending
 from grillo_tasks.delivery.gates.sending import Stop, Wait
 from grillo_tasks.delivery.outbox import PROPOSAL_LIFE
@@ -26,7 +26,7 @@ from grillo_tasks.jobs import holds
 from grillo_tasks.jobs.locks import LEASE
 from grillo_tasks.jobs.owed import Job, Lane, Ledger
 from grillo_tasks.settings import SWEEP_INTERVAL, GrilloError
-from grillo_tasks.store.db import Db, Values, persistently, transaction
+from grillo_tasks.store.db import Column, Db, Values, persistently, transaction
 from grillo_tasks.store.ledgers import Message
 from grillo_tasks.store.statuses import Cause, Status
 from grillo_tasks.store.tables import Chat, Hold
@@ -95,7 +95,7 @@ class _Delivery:
         """When Postgres last let this task send, on the monotonic clock."""
 
     def run(self) -> None:
-        if is_public(self.message.chat) and not self.policy.asked_for:
+        if route_of(self.path) is TELEGRAM and is_public(self.message.chat) and not self.policy.asked_for:
             learn_username()
         with transaction() as db:
             if not self._admit(self._history(db)):
@@ -112,8 +112,7 @@ class _Delivery:
             self._persist(lambda history: self._answered(history, Stop(Status.SENT)))
 
     def _history(self, db: Db) -> History:
-        records.lock(db, self.message.chat)
-        return History(db, self.message.chat, besides_message=self.message.id)
+        return LockedHistory(db, self.message.chat, besides_message=self.message.id)
 
     def _admit(self, history: History) -> bool:
         """Pass the gates and move to `sending`, in one transaction. False when there is nothing to send now."""
@@ -245,7 +244,7 @@ class _Delivery:
         if status is not Status.SENT and self.sent:
             detail = f"{detail} ({self.sent} of {len(self.parts)} parts had arrived)"
         said = status in (Status.SENT, Status.UNCERTAIN) or self.sent
-        ended = {
+        ended: dict[Column, object] = {
             Message.path: self.path,
             Message.said_at: (self.message.said_at or db.now) if said else None,
             Message.parts_sent: self.sent,
@@ -253,9 +252,9 @@ class _Delivery:
             Message.cause: stop.cause,
             Message.matched: stop.matched,
         }
-        self.job.settle(db, status, detail, ended)
         if arrived := self.message.text if status is Status.SENT else "\n".join(self.parts[: self.sent]):
-            record(history, self.message, self.path, arrived)
+            ended[Message.line_id] = record(history, self.message, self.path, arrived)
+        self.job.settle(db, status, detail, ended)
         if status is Status.UNCERTAIN:
             records.change(db, self.message.chat)  # It counts as said, though the history gains no line.
         db.run(_WAKE_THE_NEXT, of_chat=self.message.chat, now=db.now)

@@ -18,10 +18,9 @@ from grillo_tasks.store.ledgers import Message
 log = logging.getLogger(__name__)
 
 
-def record(history: History, message: Message, path: str, text: str) -> None:
-    """Write the history row, and the rows of the optional tables that the host has."""
+def record(history: History, message: Message, path: str, text: str) -> int:
+    """Write the history row, and the rows of the optional tables that the host has. Gives the line's id."""
     db, bot = history.db, host.of(history.db)
-    db.change(Message, message.id, {Message.line_id: history.add_own(path, text)})
     if bot.has(UsedPath):
         used = update(UsedPath).where(UsedPath.interface_path == path)
         _optional(db, used.values({UsedPath.last_used: db.now.timestamp()}))
@@ -35,6 +34,7 @@ def record(history: History, message: Message, path: str, text: str) -> None:
         }
         present = {column: value for column, value in entry.items() if bot.has(Activity, column)}
         _optional(db, insert(Activity).values(present).inline())
+    return history.add_own(path, text)
 
 
 def _optional(db: Db, statement: Executable) -> None:

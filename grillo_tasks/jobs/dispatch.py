@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Integer, any_, bindparam, cast, func, select, true, update
+from sqlalchemy import ColumnElement, Integer, any_, bindparam, case, cast, func, literal, select, true, update
 from sqlalchemy.sql.dml import ReturningUpdate
 
 from grillo_tasks.jobs import holds
@@ -27,7 +27,7 @@ def window(lane: Lane) -> int:
 def take(db: Db, ledgers: Ledgers) -> tuple[Taken, bool]:
     """Lease the rows that should start now. Also gives whether a hold kept any lane waiting.
 
-    A ledger that is listed behind another of its queue gets only the slots that the other leaves idle.
+    A ledger that is listed behind others of its queue gets only the slots that they leave idle.
     """
     lanes = [(ledger, lane) for ledger in ledgers for lane in ledger.lanes()]
     held = holds.in_force(db, [scope for _, lane in lanes for scope in lane.scopes])
@@ -83,9 +83,8 @@ def _probe(db: Db, candidates: list[tuple[Ledger[Any], Lane]]) -> Taken:
 def _leasing(ledger: Ledger[Any], lane: Lane, ahead: tuple[Ledger[Any], ...]) -> ReturningUpdate[int]:
     """Lease a lane's longest-waiting rows, as far as there is room. It is built once, as every task runs it."""
     table = ledger.table
-    room = (lane.limit if ahead else window(lane)) - _in_flight(table, lane.test())
-    for other in ahead:
-        room -= _in_flight(other.table, true())
+    before_it = sum((_in_flight(other.table, true()) for other in ahead), literal(0))
+    room = case((before_it == 0, window(lane)), else_=lane.limit - before_it) - _in_flight(table, lane.test())
     oldest = select(table.id).where(_free(table, bindparam("now")), lane.test()).order_by(table.due_at, table.id)
     chosen = oldest.limit(func.greatest(0, room)).with_for_update(skip_locked=True).correlate(None)
     # As an array the choice is made once. The planner may run the subquery of an IN again, and so pass the limit.

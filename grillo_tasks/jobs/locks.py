@@ -24,16 +24,25 @@ LEASE = 30
 """Seconds that a claim or a row's lease outlives its holder. With the sweep, a dead worker's work resumes in 45 s."""
 
 _TAKE_SLOT = """
+local holders, urgent_waiters, token, urgent = KEYS[1], KEYS[2], ARGV[1], ARGV[4] == '1'
 local now = redis.call('TIME')[1]
-redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
-if not redis.call('ZSCORE', KEYS[1], ARGV[1]) and redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[2]) then return 0 end
-redis.call('ZADD', KEYS[1], now + ARGV[3], ARGV[1])
+redis.call('ZREMRANGEBYSCORE', holders, '-inf', now)
+redis.call('ZREMRANGEBYSCORE', urgent_waiters, '-inf', now)
+local taken = redis.call('ZCARD', holders) + (urgent and 0 or redis.call('ZCARD', urgent_waiters))
+if not redis.call('ZSCORE', holders, token) and taken >= tonumber(ARGV[2]) then
+    if urgent then redis.call('ZADD', urgent_waiters, now + 3, token) end
+    return 0
+end
+redis.call('ZREM', urgent_waiters, token)
+redis.call('ZADD', holders, now + ARGV[3], token)
 return 1
 """
 _FREE_SLOT = """
 redis.call('ZREM', KEYS[1], ARGV[1])
-redis.call('LPUSH', KEYS[2], 1)
-redis.call('LTRIM', KEYS[2], 0, 0)
+for bell = 2, #KEYS do
+    redis.call('LPUSH', KEYS[bell], 1)
+    redis.call('LTRIM', KEYS[bell], 0, 0)
+end
 """
 
 _renewals: dict[AbstractContextManager[bool], Callable[[], object]] = {}
@@ -120,25 +129,31 @@ def claim(name: str) -> Iterator[bool]:
 
 
 @contextmanager
-def slot(name: str, limit: int, *, wait: bool = True, label: str = "") -> Iterator[None]:
-    """Hold one of `limit` fleet-wide slots. Without `wait`, one that cannot be had now is taken at a renewal."""
+def slot(name: str, limit: int, *, urgent: bool = False, wait: bool = True, label: str = "") -> Iterator[None]:
+    """Hold one of `limit` fleet-wide slots. An `urgent` caller gets the next free one, however long others have waited.
+
+    Without `wait`, one that cannot be had now is taken at a renewal.
+    """
     if is_alone():
         yield
         return
-    holders, freed, token = f"{REDIS_PREFIX}slots:{name}", f"{REDIS_PREFIX}freed:{name}", f"{label} {uuid.uuid4()}"
+    holders, urgent_waiters, *bells = (
+        f"{REDIS_PREFIX}{kind}:{name}" for kind in ("slots", "urgent", "freed", "freed-for-urgent")
+    )
+    token = f"{label} {uuid.uuid4()}"
 
     def take() -> bool:
-        return bool(_script(_TAKE_SLOT)([holders], [token, limit, LEASE], client()))
+        return bool(_script(_TAKE_SLOT)([holders, urgent_waiters], [token, limit, LEASE, int(urgent)], client()))
 
     with nullcontext() if wait else suppress(redis.RedisError):
         while not take() and wait:
-            client().blpop([freed], timeout=1)  # A holder that dies frees nothing, so look again each second.
+            client().blpop([bells[urgent]], timeout=1)  # A holder that dies frees nothing, so look again each second.
     try:
         with renewed(take):
             yield
     finally:
         with suppress(redis.RedisError):
-            _script(_FREE_SLOT)([holders, freed], [token], client())
+            _script(_FREE_SLOT)([holders, *bells], [token], client())
 
 
 def serving(queue: str, store: str) -> AbstractContextManager[None]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from grillo_tasks.chats import records
+from grillo_tasks.chats.history import History
 from grillo_tasks.memory.recall.finding import Search
 from grillo_tasks.memory.recall.shelves import SHARED, SHARED_MEMORY, Shelf, owners
 from grillo_tasks.memory.recall.terms import asked_for
@@ -35,7 +36,7 @@ def search(db: Db, chat: str, query: str = "", limit: int = 20) -> list[Found]:
     own = StoredMemory.scope == chat
     theirs = select(StoredMemory).where(own | SHARED_MEMORY if SHARED in owners(chat) else own)
     if query.strip():
-        ids = _best(Search(db, chat, bot_name, (Shelf.PASSIVE, Shelf.MEMORY)), query, limit)
+        ids = _best(Search(History(db, chat), bot_name, (Shelf.PASSIVE, Shelf.MEMORY)), query, limit)
         rows = sorted(db.rows(theirs.where(bulk.among(StoredMemory.id, ids))), key=lambda row: ids.index(row.id))
     else:
         rows = list(db.rows(theirs.order_by(StoredMemory.created_at.desc(), StoredMemory.id.desc()).limit(limit)))

@@ -118,7 +118,7 @@ def _apply(db: Db, row: Chat, changes: Sequence[Change]) -> None:
             db.run(update(HistoryLine).where(HistoryLine.id == line.id).values({HistoryLine.message_text: text}))
             book.line_edited(db, chat, line.id)
     db.run(delete(Vector).where(Vector.chat == chat))  # The repeat gate makes again those that it needs.
-    index.lines_changed(Holder(db, chat, records.bot_name(db, row)), (line.id for line, _ in changes))
+    index.lines_changed(Holder(History(db, chat), records.bot_name(db, row)), (line.id for line, _ in changes))
     read_again(History(db, chat), row)
 
 

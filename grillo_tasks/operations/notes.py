@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import select, true
 
 from grillo_tasks.chats import facts, plans, records
+from grillo_tasks.chats.history import History
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.chats.verdicts import Rules
 from grillo_tasks.memory.notes import book
@@ -32,14 +33,14 @@ class FollowUp(NamedTuple):
 
 
 def listed(db: Db, path: str) -> list[Json]:
-    return [shown(note) for note in book.current(db, chat_key(path))]
+    return [shown(note) for note in book.current(History(db, chat_key(path)))]
 
 
 def add(db: Db, path: str, kind: NoteKind, text: str, date: dt.date | None = None) -> Json:
     """Adding a current note again gives that note, so a retry is safe."""
     row = records.lock(db, chat_key(path))
     values = _checked(db, row.chat, kind, text, date)
-    for note in book.current(db, row.chat):
+    for note in book.current(History(db, row.chat)):
         if (note.kind, note.text, note.date) == (kind, values[Note.text], date):
             return shown(note)
     return _kept(db, book.add(db, row.chat, values))

@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar, TypeVarTuple, cast
 
 import sqlalchemy
-from sqlalchemy import Connection, CursorResult, Executable, Table, Update, bindparam, text, update
+from sqlalchemy import Connection, CursorResult, Engine, Executable, Table, Update, bindparam, text, update
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import QueryableAttribute
 from sqlalchemy.sql.dml import ReturningInsert
@@ -124,8 +124,22 @@ def _changing(table: Table) -> Update:
 def transaction(*, one_snapshot: bool = False) -> Iterator[Db]:
     """Commits when the block ends. Never nest two, and never keep one open across a model call or a send."""
     source = engine().execution_options(isolation_level="REPEATABLE READ") if one_snapshot else engine()
-    with source.begin() as connection:
-        yield Db(connection)
+    try:
+        db = _begin(source)
+    except DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+        db = _begin(source)  # Postgres had closed the pooled connection. A ping would cost every transaction a trip.
+    with db.connection:
+        yield db
+        db.connection.commit()
+
+
+def _begin(source: Engine) -> Db:
+    with ExitStack() as opened:
+        db = Db(opened.enter_context(source.connect()))
+        opened.pop_all()
+    return db
 
 
 def persistently(write: Callable[[Db], T]) -> T:

@@ -37,7 +37,6 @@ def engine() -> Engine:
         pool_size=MAX_CONNECTIONS,
         max_overflow=0,
         pool_use_lifo=True,
-        pool_pre_ping=True,
         hide_parameters=True,
         use_native_hstore=False,
     )

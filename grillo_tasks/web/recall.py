@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic_core import to_json
 
 from grillo_tasks.beats.compaction.clusters import read_tags
+from grillo_tasks.chats.history import History
 from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.memory import search
 from grillo_tasks.memory.recall.context import CHARS, context
@@ -68,7 +69,7 @@ def get_context(
 ) -> Json:
     """What a bot should know before it answers `q`. `text` is at most `chars` long, dated, and ready for a prompt."""
     with transaction() as db:
-        found = context(db, chat_key(interface_path), q, chars)
+        found = context(History(db, chat_key(interface_path)), q, chars)
     return {
         "text": found.text,
         "notes": [{name: getattr(note, name) for name in ContextNote.model_fields} for note in found.notes],

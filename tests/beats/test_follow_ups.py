@@ -253,3 +253,29 @@ def test_a_plan_that_is_told_in_two_threads_of_a_group_gets_one_follow_up(grillo
     for day in 8, 13, 15, 17:
         reader.run_at(day, 13)
     assert reader.follow_ups() == [13, 13]
+
+
+@pytest.mark.parametrize(
+    ("plan", "kind", "text", "date", "days"),
+    [
+        (EXAM["text"], "plan", "Ada's exam was moved.", "2035-01-15", [16]),
+        (EXAM["text"], "fact", "Ada's exam is cancelled.", "", []),
+        (EXAM["text"], "fact", "Ada has a new dog.", "", [13]),
+        ("Ada hat eine Prüfung.", "fact", "Ada hat die Prüfung bestanden.", "", []),
+        ("Ada hat eine Prüfung.", "fact", "Ada hat eine Katze.", "", [13]),
+        ("Adaは試験がある。", "fact", "Adaの試験は中止になった。", "", []),
+        ("Adaは試験がある。", "fact", "Adaは猫の写真がある。", "", [13]),
+    ],
+)
+def test_news_of_a_plan_in_another_thread_of_the_group_takes_its_follow_up_along(
+    grillo, reader, plan, kind, text, date, days
+):
+    reader.known = [EXAM | {"text": plan}, note(kind, text, "news for Monday", date)]
+    reader.says(EXAM_LINE, "telegram_bot/-100")
+    reader.run_at(8, 13)
+    clock.move_to(MONDAY.replace(day=10))
+    reader.says("I have news for Monday", "telegram_bot/-100/1")
+    for day in 10, 13, 14, 16, 17:
+        reader.run_at(day, 13)
+    assert reader.follow_ups() == days
+    assert plan not in reader.readings[1].prompt

@@ -220,7 +220,7 @@ def test_a_row_that_crashes_its_task_is_set_aside_and_blocks_nothing(grillo, mon
 
     read = Scene.read.__func__
     monkeypatch.setattr(
-        Scene, "read", classmethod(lambda cls, history, lines: read(cls, history if "good" in history.chat else None))
+        Scene, "read", classmethod(lambda cls, history, *_: read(cls, history if "good" in history.chat else None))
     )
     failed_turn(grillo, "local/bad")
     failed_turn(grillo, "local/good")

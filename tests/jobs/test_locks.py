@@ -1,7 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+from grillo_tasks.cortex import slots
 from grillo_tasks.jobs import locks
-from tests.support.world import answer
+from tests.support.world import answer, wait_for
 
 
 def test_a_claim_is_exclusive_and_a_lapsed_holder_cannot_release_its_successor(grillo):
@@ -37,3 +39,31 @@ def test_a_slot_that_is_freed_during_a_round_of_renewals_stays_free(grillo):
         held.enter_context(locks.slot("x", 1))
         locks.renew_all()
     assert locks.client().zcard("grillo:slots:x") == 0
+
+
+def test_an_urgent_caller_gets_the_next_slot_ahead_of_those_that_wait(grillo):
+    def take(name):
+        with locks.slot("y", 1, urgent=name == "urgent"):
+            order.append(name)
+
+    order = []
+    with ThreadPoolExecutor() as pool, locks.slot("y", 1):
+        for name in "first", "second", "urgent":
+            pool.submit(take, name)
+        wait_for(lambda: locks.client().zcard("grillo:urgent:y"))
+    assert (order[0], len(order)) == ("urgent", 3)
+
+
+def test_a_draft_that_waited_long_for_its_slot_meets_its_gates_again_before_its_call(grillo, monkeypatch):
+    def slot(*args, **kwargs):
+        if args[0] == "grillo.chat":
+            grillo.line("local/a", "/stop")
+        return real(*args, **kwargs)
+
+    real = locks.slot
+    monkeypatch.setattr(locks, "slot", slot)
+    monkeypatch.setattr(slots, "FRESH_SECONDS", 0)
+    grillo.line("local/a", hours=3)
+    grillo.run("observe")
+    assert (grillo.statuses("drafts"), grillo.model.calls) == (["muted"], [])
+    assert locks.client().zcard("grillo:slots:grillo.chat") == 0

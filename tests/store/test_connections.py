@@ -16,7 +16,9 @@ def test_no_setting_or_lock_outlives_a_transaction_as_a_pooler_needs(grillo):
     connections = [engine().connect() for _ in range(MAX_CONNECTIONS)]
     for connection in connections:
         with connection:
-            assert connection.exec_driver_sql("SELECT name FROM pg_settings WHERE source = 'session'").all() == []
+            # Postgres shows a BEGIN's own isolation level as the session's.
+            settings_made = "SELECT name FROM pg_settings WHERE source = 'session' AND name <> 'transaction_isolation'"
+            assert connection.exec_driver_sql(settings_made).all() == []
             assert connection.exec_driver_sql("SELECT 1 FROM pg_locks WHERE locktype = 'advisory'").all() == []
 
 
@@ -31,6 +33,13 @@ def test_the_connections_of_a_burst_are_given_back(grillo):
         list(pool.map(hold, range(MAX_CONNECTIONS)))
     sql = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'grillo'"
     wait_for(lambda: engine().pool.checkedin() <= 1 and grillo.value(sql) == 1)
+
+
+def test_a_pooled_connection_that_postgres_has_closed_costs_no_transaction(grillo):
+    with engine().connect() as other:
+        pid = grillo.value("SELECT pg_backend_pid()")
+        assert other.exec_driver_sql(f"SELECT pg_terminate_backend({pid}, 5000)").scalar()
+        assert grillo.value("SELECT pg_backend_pid()") != pid
 
 
 @pytest.mark.parametrize("spelling", ["CERT_REQUIRED", "required"])

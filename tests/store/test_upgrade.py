@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from grillo_tasks.chats.history import History
 from grillo_tasks.memory.recall.context import context
 from grillo_tasks.operations import intake
 from grillo_tasks.operations.inputs import NewLine
@@ -56,7 +57,7 @@ def test_the_work_that_was_owed_is_done(upgraded):
 def test_it_gains_recall_with_no_model_call(upgraded):
     upgraded.set(owner_chats="telegram_bot/7")
     with transaction() as db:
-        found = context(db, "telegram_bot/7", "cat ferry").passages
+        found = context(History(db, "telegram_bot/7"), "cat ferry").passages
     assert {each.source for each in found if "ferry" in each.text} >= {"archive"}
     assert [each.source for each in found if "My cat is ill." in each.text] == ["line"]
     assert upgraded.model.calls == []

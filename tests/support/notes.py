@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from grillo_tasks.chats.history import History
 from grillo_tasks.memory.notes import book
 from grillo_tasks.store import clock
 from grillo_tasks.store.db import transaction
@@ -59,7 +60,7 @@ class Reader:
 
     def current(self, chat=DM):
         with transaction() as db:
-            return [(each.kind, each.text) for each in book.current(db, chat)]
+            return [(each.kind, each.text) for each in book.current(History(db, chat))]
 
     def follow_ups(self):
         """The day of the month on which each was sent."""

@@ -48,7 +48,7 @@ class _Attempt:
             self.rows = sources.read(db, DiaryEntry, self.day.source_ids)
         self.entries = [_entry(row, self.zone) for row in self.rows]
         self.dry_run = bool(db.value(_IS_DRY, run_id=self.day.run_id))
-        self.progress = Progress(db, self.day, fleet.slot(job)(partial(fleet.ask, job)))  # A slot for each call.
+        self.progress = Progress(db, self.day, partial(fleet.ask, job))
         self.sizes: Values = {Day.source_chars: source_chars(self.entries)}
 
     @property

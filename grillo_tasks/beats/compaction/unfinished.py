@@ -10,8 +10,8 @@ from sqlalchemy.dialects.postgresql import insert
 
 from grillo_tasks.beats.compaction import diary
 from grillo_tasks.cortex import models
+from grillo_tasks.cortex.client import Ask
 from grillo_tasks.cortex.replies import R
-from grillo_tasks.memory.summaries import Ask
 from grillo_tasks.store.db import Db, Values
 from grillo_tasks.store.ledgers import Day
 from grillo_tasks.store.tables import UnfinishedDay

@@ -9,12 +9,12 @@ from functools import partial
 from grillo_tasks.beats.drafting import draft
 from grillo_tasks.beats.observer import follow_ups
 from grillo_tasks.beats.observer.message import outreach
-from grillo_tasks.beats.observer.read import read_page
+from grillo_tasks.beats.observer.read import first_page, read_page
 from grillo_tasks.beats.scene import Scene
 from grillo_tasks.chats import facts, records
 from grillo_tasks.chats.catch_up import read_again
 from grillo_tasks.chats.facts import NEVER, OUTREACH
-from grillo_tasks.chats.history import History
+from grillo_tasks.chats.history import History, LockedHistory
 from grillo_tasks.chats.verdicts import ELIGIBLE, GRACE, Rules
 from grillo_tasks.cortex import fleet, models
 from grillo_tasks.cortex.errors import Misconfigured, Unavailable, Unusable
@@ -24,9 +24,9 @@ from grillo_tasks.delivery.gates.said import own_repeat
 from grillo_tasks.delivery.policy import Policy
 from grillo_tasks.jobs.owed import Job
 from grillo_tasks.memory.notes import book, unread
+from grillo_tasks.memory.notes.reading import Page
 from grillo_tasks.memory.notes.signs import is_plain_wish
-from grillo_tasks.memory.notes.unread import Said
-from grillo_tasks.settings import settings
+from grillo_tasks.settings import SWEEP_INTERVAL, settings
 from grillo_tasks.store.db import Db, transaction
 from grillo_tasks.store.ledgers import Draft, Message
 from grillo_tasks.store.notes import Note
@@ -58,14 +58,17 @@ class _Outset:
 
 def _write(job: Job[Draft]) -> None:
     with transaction() as db:
-        row, history = records.lock(db, job.row.chat), History(db, job.row.chat)
-        seen_id, rules = history.newest_id(), Rules.current(db, grace=GRACE)
+        history = LockedHistory(db, job.row.chat)
+        if reason := outbox.waits_for_a_setting(db, history.chat):
+            return job.defer(db, SWEEP_INTERVAL, reason)
+        row, seen_id, rules = history.row, history.newest_id(), Rules.current(db, grace=GRACE)
         known = replace(facts.of_history(history), drafting=False)
         if (verdict := rules.verdict(known)) is not ELIGIBLE:
             read_again(history, row)  # Its row said that it was eligible.
             wished = known.left_alone_at >= known.human_at > NEVER
             return job.settle(db, Status.LEAVE_ALONE if wished else verdict.name, verdict.reason)
-        lines, outset = unread.take(history, row) if rules.s.observer_notes else [], None
+        lines = unread.take(history) if rules.s.observer_notes else []
+        page, outset = first_page(history, lines) if lines else None, None
         if not lines or row.read_failures >= READING_TRIES:
             if (lines or not rules.s.observer_notes) and _plainly_wished_alone(history):
                 job.settle(db, Status.LEAVE_ALONE, "a person asked to be left alone")
@@ -75,21 +78,21 @@ def _write(job: Job[Draft]) -> None:
             outset = _Outset(Scene.read(history), seen_id, known.human_at, plans)
 
     if outset is None:
-        return _read_first(job, lines)
+        assert page
+        return _read_first(job, page)
     text = _compose(job, outset)
-    if lines:
+    if page:
         # The model has just answered. If the reading fails even now, no outage is to blame, and the message goes.
         with suppress(Unavailable, Misconfigured):
-            return _read_first(job, lines)
+            return _read_first(job, page)
     with transaction() as db:
         records.lock(db, job.row.chat)
         _finish(db, job, outset, text)
 
 
-def _read_first(job: Job[Draft], lines: Sequence[Said]) -> None:
+def _read_first(job: Job[Draft], page: Page) -> None:
     """The draft then begins again, at the gates that the new notes may have closed."""
-    read_page(job, lines)
-    job.wait(0, "its chat has just been read")
+    read_page(job, page, lambda db, *_: job.defer(db, 0, "its chat has just been read"))
 
 
 def _plainly_wished_alone(history: History) -> bool:
@@ -104,8 +107,7 @@ def _compose(job: Job[Draft], outset: _Outset) -> str | NoMessage:
     try:
         if isinstance(text := compose(), str):
             with transaction() as db:
-                records.lock(db, job.row.chat)
-                repeat = own_repeat(History(db, job.row.chat), text, POLICY)
+                repeat = own_repeat(LockedHistory(db, job.row.chat), text, POLICY)
             # If the rewrite repeats too, or is unfit, the gate at the send records a duplicate.
             if repeat and (rewrite := compose(repeated=" ".join(repeat.line[:200].split()))) not in _FAULTS:
                 return rewrite

@@ -1,20 +1,23 @@
 """Reading the chats whose conversation has ended, though the observer is not about to write to them."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
 
 from sqlalchemy import func, select
 
 from grillo_tasks.beats.drafting import draft
-from grillo_tasks.beats.observer.read import read_page
+from grillo_tasks.beats.observer.read import first_page, read_page
 from grillo_tasks.chats import facts, records
-from grillo_tasks.chats.history import History
+from grillo_tasks.chats.history import LockedHistory
 from grillo_tasks.chats.verdicts import ELIGIBLE, Rules
 from grillo_tasks.jobs.owed import Job
 from grillo_tasks.memory.notes import unread
+from grillo_tasks.memory.notes.claims import Finding
 from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Db, Values, transaction
 from grillo_tasks.store.ledgers import Draft, Reading
-from grillo_tasks.store.statuses import Standing, Status
+from grillo_tasks.store.statuses import NoteKind, Standing, Status
 from grillo_tasks.store.tables import Chat
 
 MOST_A_DAY = 4
@@ -54,23 +57,27 @@ def read_chat(job: Job[Reading]) -> None:
 
 def _read(job: Job[Reading]) -> None:
     with transaction() as db:
-        row, history = records.lock(db, job.row.chat), History(db, job.row.chat)
-        if (verdict := Rules.current(db).verdict(facts.of_history(history))).name in _NOT_READ:
+        history = LockedHistory(db, job.row.chat)
+        if (verdict := Rules.current(db).verdict(facts.of_lines(history))).name in _NOT_READ:
             return job.settle(db, verdict.name, verdict.reason)
-        lines = unread.take(history, row)
-    if lines:
-        read_page(job, lines)
-    with transaction() as db:
-        row = records.lock(db, job.row.chat)
-        if row.unread_ids:
-            return job.defer(db, 0, "more lines are unread")
-        job.settle(db, Status.READ)
-        _owe_follow_up(db, job.row, row)
+        if not (lines := unread.take(history)):
+            return job.settle(db, Status.READ)
+        page = first_page(history, lines)
+    read_page(job, page, partial(_let_go, job))
 
 
-def _owe_follow_up(db: Db, reading: Reading, row: Chat) -> None:
+def _let_go(job: Job[Reading], db: Db, found: Sequence[Finding], more: bool) -> None:
+    if more:
+        return job.defer(db, 0, "more lines are unread")
+    job.settle(db, Status.READ)
+    # An earlier try may have read the page that held the plan.
+    if job.row.attempt > 1 or any(finding.kind is NoteKind.PLAN for finding in found):
+        _owe_follow_up(db, job.row)
+
+
+def _owe_follow_up(db: Db, reading: Reading) -> None:
     """A plan may be over by the time it is read."""
-    rules, (known,) = Rules.current(db), facts.of_rows(db, [row])
+    rules, (known,) = Rules.current(db), facts.of_rows(db, [records.lock(db, reading.chat)])
     if rules.plans_due(known) and rules.verdict(known) is ELIGIBLE:
         shared: Values = {
             Draft.run_id: reading.run_id,
@@ -80,4 +87,4 @@ def _owe_follow_up(db: Db, reading: Reading, row: Chat) -> None:
             Draft.due_at: db.now,
             Draft.expires_at: reading.expires_at,
         }
-        db.run(bulk.insert([Draft.chat], [[row.chat]], shared).on_conflict_do_nothing())
+        db.run(bulk.insert([Draft.chat], [[reading.chat]], shared).on_conflict_do_nothing())

@@ -9,7 +9,7 @@ from grillo_tasks.beats.recovery.answer import answer
 from grillo_tasks.beats.recovery.turn import RECOVERY, FailedTurn, Later, Open, Over, look_at, window
 from grillo_tasks.beats.scene import Scene
 from grillo_tasks.chats import records
-from grillo_tasks.chats.history import History
+from grillo_tasks.chats.history import History, LockedHistory
 from grillo_tasks.cortex import fleet
 from grillo_tasks.delivery import outbox
 from grillo_tasks.delivery.policy import Policy, self_window
@@ -46,18 +46,19 @@ def recover_chat(job: Job[OwedReply]) -> None:
 def _write(job: Job[OwedReply]) -> None:
     reply = job.row
     with transaction() as db:
-        records.lock(db, reply.chat)
+        history = LockedHistory(db, reply.chat)
+        if reason := outbox.waits_for_a_setting(db, reply.chat):
+            return job.defer(db, SWEEP_INTERVAL, reason)
         if since := db.value(_ON_ITS_WAY, chat=reply.chat):
             # The longer that one has waited, the longer it may yet.
             return job.defer(db, min(BUSY_WAIT + (db.now - since).total_seconds(), SWEEP_INTERVAL), _IN_LINE)
-        history = History(db, reply.chat)
         seen_id = history.newest_id()
         turn = look_at(history, FailedTurn.of(reply))
         if isinstance(turn, Over):
             return job.settle(db, turn.status, turn.reason)
         if isinstance(turn, Later):
             return _wait(db, job, turn)
-        scene = Scene.read(history, turn.lines)
+        scene = Scene.read(history, turn.lines, turn.left_out)
 
     text = fleet.owed_reply(job, partial(answer, scene, turn.asked))
     with transaction() as db:

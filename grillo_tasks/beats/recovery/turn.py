@@ -73,7 +73,9 @@ class Open(NamedTuple):
     added: list[Line]
     """What its writer has added since."""
     lines: list[Line]
-    """The chat for the prompt. Bystanders' later lines are left out, so that the model answers the asker."""
+    """The chat for the prompt."""
+    left_out: list[Line]
+    """Bystanders' later lines. Without them, the model answers the asker."""
 
 
 def window() -> timedelta:
@@ -84,10 +86,12 @@ def look_at(history: History, turn: FailedTurn) -> Over | Later | Open:
     db = history.db
     if not history.chat:
         return Over(Status.UNROUTABLE, "the failure names no chat")
-    apologies.mark_near(history, turn.failed_at)
     lines = history.conversation(LINES)
+    if any(line.own and abs(line.at - turn.failed_at) <= apologies.NEAR for line in lines):
+        apologies.mark_near(history, turn.failed_at)
+        lines = history.conversation(LINES)
     newest_human = next((line for line in reversed(lines) if not line.own), None)
-    if reason := unroutable(facts.of_route(db, history.chat, newest_human)):
+    if reason := unroutable(facts.of_route(history, newest_human)):
         return Over(Status.UNROUTABLE, reason)
     if reason := settings().forbids("send_message"):
         return Over(Status.FAILED, reason)
@@ -117,7 +121,8 @@ def judge(turn: FailedTurn, lines: Sequence[Line], sent: Sequence[Sent], now: da
     added = [line for line in lines if line.at > asked.at and line.sender_id == asked.sender_id]
     if added and added[-1].at > turn.failed_at and (until := added[-1].at + HOST_WAIT) > now:
         return Later(until, "they wrote again, and the host may yet answer")
-    return Open(asked, added, [line for line in everything if line.at <= asked.at or line.own or line in added])
+    others = [line for line in everything if line.at > asked.at and not line.own and line not in added]
+    return Open(asked, added, [line for line in everything if line.at <= asked.at or line not in others], others)
 
 
 def _asked(turn: FailedTurn, lines: Sequence[Line]) -> Line | None:

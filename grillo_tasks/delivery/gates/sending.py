@@ -44,7 +44,7 @@ def check(history: History, message: Message, policy: Policy, newest_human: Line
     """What stops this message, if anything. The caller holds the chat's lock."""
     if reason := settings().forbids("send_message"):
         return Stop(Status.REJECTED, reason)
-    if reason := unroutable(facts.of_route(history.db, message.chat, newest_human)):
+    if reason := unroutable(facts.of_route(history, newest_human)):
         return no_route(reason)
     if policy.is_stale(history, message):
         return Stop(Status.STALE, "the chat moved on after this was drafted")

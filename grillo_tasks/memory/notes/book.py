@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import bindparam, delete, insert, select, update
 
 from grillo_tasks.chats import plans, records
+from grillo_tasks.chats.history import History
 from grillo_tasks.jobs import owed
 from grillo_tasks.store import host
 from grillo_tasks.store.db import Db, Values, by_name
@@ -38,10 +39,10 @@ def standing(db: Db, chat: str) -> Sequence[Note]:
     return db.rows(_STANDING, chat=chat)
 
 
-def current(db: Db, chat: str) -> list[Note]:
+def current(history: History) -> list[Note]:
     """The notes that hold now: plans by their date, then waits, then facts with the newest first."""
-    notes = standing(db, chat)
-    if not notes or not (row := records.find(db, chat)):
+    db, notes = history.db, standing(history.db, history.chat)
+    if not notes or not (row := history.row):
         return []
     zone = zone_of(db, row)
     return sorted((note for note in notes if _holds(note, row, zone, db.now)), key=_place)
@@ -62,9 +63,17 @@ def add(db: Db, chat: str, values: Values, replaces: Iterable[Note] = ()) -> Not
     """`values` give at least its kind and text. Call `tidy` after the last note that is added."""
     row = {Note.chat: chat, Note.said_at: db.now, Note.created_at: db.now, **values}
     (note,) = db.rows(_ADD, **by_name(row))
-    _end(db, replaces, note.id)
+    for earlier in replaces:
+        end(db, earlier, note.id)
+        _lift(db, earlier)
     _take_effect(db, note)
     return note
+
+
+def end(db: Db, note: Note, replaced_by: int) -> None:
+    """This leaves the chat's row alone, so it may be called for a plan of a thread that the caller has not locked."""
+    db.change(Note, note.id, {Note.ended_at: db.now, Note.replaced_by: replaced_by})
+    _withdraw_follow_up(db, note)
 
 
 def correct(db: Db, note: Note, values: Values) -> Note:
@@ -100,7 +109,7 @@ def line_edited(db: Db, chat: str, line_id: int) -> None:
 
 def tidy(db: Db, chat: str) -> None:
     """End the notes that time has ended, and those of each kind beyond the most that a chat keeps."""
-    notes = current(db, chat)
+    notes = current(History(db, chat))
     # What was added through the API is the last to go.
     notes.sort(key=lambda note: note.line_id is not None)
     kept = [note.id for kind, most in MOST.items() for note in [n for n in notes if n.kind is kind][:most]]
@@ -122,12 +131,6 @@ def _place(note: Note) -> tuple[int, int, float, int]:
     return list(MOST).index(note.kind), day, -note.said_at.timestamp(), -note.id
 
 
-def _end(db: Db, notes: Iterable[Note], replaced_by: int) -> None:
-    for note in notes:
-        db.run(update(Note).where(Note.id == note.id).values({Note.ended_at: db.now, Note.replaced_by: replaced_by}))
-        _lose_effect(db, note)
-
-
 def _undo(db: Db, notes: Sequence[Note]) -> None:
     for note in notes:
         remove(db, note)
@@ -138,12 +141,21 @@ def _undo(db: Db, notes: Sequence[Note]) -> None:
 
 
 def _take_effect(db: Db, note: Note) -> None:
-    records.change(db, note.chat, {Chat.left_alone_at: note.said_at} if note.kind is NoteKind.LEAVE_ALONE else {})
+    if note.kind is not NoteKind.FACT:
+        records.change(db, note.chat, {Chat.left_alone_at: note.said_at} if note.kind is NoteKind.LEAVE_ALONE else {})
 
 
 def _lose_effect(db: Db, note: Note) -> None:
+    _lift(db, note)
+    _withdraw_follow_up(db, note)
+
+
+def _lift(db: Db, note: Note) -> None:
     lifted = note.kind is NoteKind.LEAVE_ALONE and note.ended_at is None
     records.change(db, note.chat, {Chat.left_alone_at: None} if lifted else {})
+
+
+def _withdraw_follow_up(db: Db, note: Note) -> None:
     if note.message_id:
         unsent = (Message.id == note.message_id) & Message.said_at.is_(None)
         owed.settle_all(db, Message, unsent, Status.STALE, "its plan was moved or has ended")

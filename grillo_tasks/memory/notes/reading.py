@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Annotated, Protocol
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
 from grillo_tasks.cortex import budget, prompts
+from grillo_tasks.cortex.client import Ask
 from grillo_tasks.cortex.replies import ListOf, Reply, Text
 from grillo_tasks.memory.notes.book import MAX_CHARS
 from grillo_tasks.memory.notes.unread import Said, shown
@@ -37,12 +38,6 @@ class Claims(Reply):
     notes: Annotated[ListOf[Claim], Field(json_schema_extra={"maxItems": MOST_CLAIMS})]
 
 
-class Ask(Protocol):
-    def __call__(
-        self, system: str, user: str, reply: type[Claims], *, max_tokens: int, temperature: float
-    ) -> Claims: ...
-
-
 class Page:
     """The oldest unread lines that fit one call, under the notes that they may end."""
 
@@ -56,6 +51,7 @@ class Page:
         texts = [shown(said, before) for said, before in zip(unread, [None, *unread], strict=False)]
         texts = _fitting(texts, room) or [budget.clip(texts[0], room - 1)]
         self.lines = unread[: len(texts)]
+        self.is_the_last = len(texts) == len(unread)
         self.user = "\n".join([opening, *texts])
 
     def claims(self, ask: Ask) -> list[Claim]:

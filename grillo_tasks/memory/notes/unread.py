@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 from sqlalchemy import ARRAY, BigInteger, ColumnElement, any_, bindparam
 
 from grillo_tasks.chats import records
-from grillo_tasks.chats.history import OWN, History, Line, human
+from grillo_tasks.chats.history import OWN, History, Line, LockedHistory, human
 from grillo_tasks.cortex.turns import plain_name
 from grillo_tasks.memory.notes.book import zone_of
 from grillo_tasks.store.host_tables import HistoryLine
@@ -44,9 +44,9 @@ class Said:
     """Whether it is one of the last things that was said in the chat."""
 
 
-def take(history: History, row: Chat) -> list[Said]:
-    """The unread lines of a locked chat, oldest first. They stay unread until `mark_read`."""
-    db = history.db
+def take(history: LockedHistory) -> list[Said]:
+    """The unread lines, oldest first. They stay unread until `mark_read`."""
+    db, row = history.db, history.row
     known = {"read_id": row.read_id, "read_until": row.read_until, "ids": row.unread_ids}
     lines = history.read(_unread(human(db)), MOST_LINES, oldest=False, since=db.now - OLDEST, **known)
     said = _shown(history, row, lines) if lines else []
@@ -62,13 +62,17 @@ def take(history: History, row: Chat) -> list[Said]:
     return said
 
 
-def mark_read(history: History, row: Chat, said: Sequence[Said]) -> Collection[Line]:
-    """Gives those of the lines that are still as they were read. One that was edited meanwhile stays unread."""
+def mark_read(history: LockedHistory, said: Sequence[Said], failures: int) -> tuple[Collection[Line], bool]:
+    """Gives those of the lines that are still as they were read, and whether any line is still unread.
+
+    One that was edited meanwhile stays unread. `failures` count against the next lines.
+    """
     stored = history.read(_LISTED, len(said), ids=[each.line.id for each in said])
     same = {each.line for each in said}.intersection(stored)
     done = {line.id for line in same}
-    records.change(history.db, row.chat, {Chat.unread_ids: [each for each in row.unread_ids if each not in done]})
-    return same
+    left = [each for each in history.row.unread_ids if each not in done]
+    records.change(history.db, history.chat, {Chat.unread_ids: left, Chat.read_failures: failures})
+    return same, bool(left)
 
 
 def closing_lines(history: History) -> list[Line]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from grillo_tasks.chats import records
+from grillo_tasks.chats.history import History
 from grillo_tasks.memory.notes import book
 from grillo_tasks.memory.recall.excerpts import Excerpt, Page, Passage
 from grillo_tasks.memory.recall.finding import Found, Search
@@ -13,7 +14,6 @@ from grillo_tasks.memory.recall.passages import shown
 from grillo_tasks.memory.recall.shelves import SHARED, Shelf
 from grillo_tasks.memory.recall.terms import asked_for, filed_under
 from grillo_tasks.store import host
-from grillo_tasks.store.db import Db
 from grillo_tasks.store.notes import Note
 from grillo_tasks.store.statuses import NoteKind
 from grillo_tasks.text.clean import clean
@@ -51,8 +51,7 @@ class Context(NamedTuple):
 
 
 def context(
-    db: Db,
-    chat: str,
+    history: History,
     query: str = "",
     chars: int = CHARS,
     *,
@@ -63,19 +62,19 @@ def context(
 
     A query with no subject gets the latest passages. With `or_latest`, so does one that finds nothing.
     """
-    row, bot = records.find(db, chat), host.of(db)
+    db, chat, row, bot = history.db, history.chat, history.row, host.of(history.db)
     bot_name, asked = records.bot_name(db, row), asked_for(query)
     zones = {chat: book.zone_of(db, row) if row else bot.zone, SHARED: bot.diary_zone}
-    notes = [_shown(note, bot_name) for note in book.current(db, chat)]
+    notes = [_shown(note, bot_name) for note in book.current(history)]
     worded = [f"- {note.worded}" for note in _by_subject(notes, asked)]
 
     # The notes may take half of the room, and then whatever the passages leave.
     page = Page(chars - len(_section(NOTES_HEADING, worded, chars // 2)) - len(PASSAGES_HEADING) - 1)
-    search, at_once = Search(db, chat, bot_name, SHELVES), chars // _SHORT_PASSAGE + len(in_view) + 1
+    search, at_once = Search(history, bot_name, SHELVES, in_view), chars // _SHORT_PASSAGE + len(in_view) + 1
     if asked:
-        _fill(page, search.find(asked, 3 * at_once, at_once), query, bot_name, zones, in_view)
+        _fill(page, search.find(asked, 3 * at_once, at_once), query, bot_name, zones)
     if not asked or (or_latest and not page.excerpts()):
-        _fill(page, [search.latest()], query, bot_name, zones, in_view)
+        _fill(page, [search.latest()], query, bot_name, zones)
     excerpts = page.excerpts()
     said = _section(PASSAGES_HEADING, (excerpt.worded() for excerpt in excerpts), chars)
     known = _section(NOTES_HEADING, worded, chars - len(said) - bool(said))
@@ -88,11 +87,9 @@ def _fill(
     query: str,
     bot_name: str,
     zones: dict[str, ZoneInfo],
-    in_view: Collection[int | None],
 ) -> None:
     best, room = 0.0, page.room
     for some in found:
-        some = [each for each in some if each.shelf is not Shelf.LINE or each.document.id not in in_view]
         # A bot often asks with the line that it has just posted, which is no measure of the others.
         best = best or max(
             (each.hit.cover for each in some if not each.document.text.endswith(f": {query}")), default=0

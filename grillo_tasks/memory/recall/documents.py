@@ -56,13 +56,16 @@ class Item(NamedTuple):
 class Holder:
     """One owner's shelves, in one transaction."""
 
-    db: Db
-    owner: str
+    history: History
     bot_name: str
 
-    @cached_property
-    def history(self) -> History:
-        return History(self.db, self.owner)
+    @property
+    def db(self) -> Db:
+        return self.history.db
+
+    @property
+    def owner(self) -> str:
+        return self.history.chat
 
     @cached_property
     def rack(self) -> Rack:

@@ -1,9 +1,10 @@
 """A search: the index says where to look, and the text is then read from the host's tables as it is now."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from grillo_tasks.chats.history import History
 from grillo_tasks.memory.recall import index
 from grillo_tasks.memory.recall.documents import Document, Holder
 from grillo_tasks.memory.recall.packing import MAX_PASSAGES, PLACE, Postings, hashed, pack
@@ -12,7 +13,6 @@ from grillo_tasks.memory.recall.ranking import Hit, Part, rank
 from grillo_tasks.memory.recall.shelves import Shelf, owners
 from grillo_tasks.memory.recall.terms import Weights
 from grillo_tasks.store import bulk
-from grillo_tasks.store.db import Db
 
 _MEMORY_WEIGHT = 0.6
 """A memory repeats its day in fewer words, so the day's own words come first."""
@@ -52,9 +52,16 @@ class _Source(NamedTuple):
 
 
 class Search:
-    def __init__(self, db: Db, chat: str, bot_name: str, shelves: Sequence[Shelf]) -> None:
-        self.db, self.shelves = db, shelves
-        self.holders = {owner: Holder(db, owner, bot_name) for owner in owners(chat)}
+    """`in_view` are the ids of lines that the caller has anyway. They are not read, and never found."""
+
+    def __init__(
+        self, history: History, bot_name: str, shelves: Sequence[Shelf], in_view: Collection[int | None] = ()
+    ) -> None:
+        self.db, self.shelves, self.in_view = history.db, shelves, in_view
+        self.holders = {
+            owner: Holder(history if owner == history.chat else History(history.db, owner), bot_name)
+            for owner in owners(history.chat)
+        }
 
     def find(self, asked: Mapping[str, Weights], count: int, at_once: int) -> Iterator[list[Found]]:
         """The best passages first, read `at_once` at a time. What is gone, or may not be shown, is left out."""
@@ -70,7 +77,7 @@ class Search:
             documents = {
                 (owner, shelf, document.id): document
                 for (owner, shelf), wanted in ids.items()
-                for document in self.holders[owner].documents(shelf, wanted, to_show=True)
+                for document in self._to_show(owner, shelf, wanted)
             }
             yield [
                 Found(hit, source.owner, source.shelf, document, place)
@@ -83,16 +90,20 @@ class Search:
         found: list[Found] = []
         for shelf, count in _LATEST.items():
             for owner, holder in self.holders.items():
-                documents = holder.documents(shelf, holder.newest(shelf, count), to_show=True)
+                documents = self._to_show(owner, shelf, holder.newest(shelf, count))
                 by_id = {document.id: document for document in documents}
                 places = [place for place, _ in passages(documents) if shelf is Shelf.LINE or place.start < MAX_CHARS]
                 for position, place in reversed(list(enumerate(places, len(found)))):
                     found.append(Found(Hit(0, 0, position, 0, 0), owner, shelf, by_id[place.document_id], place))
         return found
 
+    def _to_show(self, owner: str, shelf: Shelf, ids: Iterable[int]) -> list[Document]:
+        wanted = [each for each in ids if shelf is not Shelf.LINE or each not in self.in_view]
+        return self.holders[owner].documents(shelf, wanted, to_show=True) if wanted else []
+
     def _sources(self, asked: Mapping[str, Weights]) -> list[_Source]:
         """The memories' segments, then the days', then the lines', each in the order of time."""
-        loose = {owner: index.keep_up(holder, self.shelves) for owner, holder in self.holders.items()}
+        loose = {owner: index.keep_up(holder, self.shelves, self.in_view) for owner, holder in self.holders.items()}
         buckets = [hashed(term)[0] for term in asked]
         rows = self.db.sql(_BUCKETS, buckets=buckets, owners=list(self.holders), shelves=list(map(str, self.shelves)))
         order = {shelf.value: place for place, shelf in enumerate(Shelf)}

@@ -6,7 +6,7 @@ up, so a row is read a few times in all, and a search meets few segments. Whoeve
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple
@@ -53,14 +53,17 @@ class Batch(NamedTuple):
     since: datetime
 
 
-def keep_up(holder: Holder, shelves: Iterable[Shelf]) -> list[int]:
-    """Bring these shelves' index up to date. Gives the ids of the lines that are too few to be indexed yet."""
+def keep_up(holder: Holder, shelves: Iterable[Shelf], in_view: Collection[int | None]) -> list[int]:
+    """Bring these shelves' index up to date. Gives the ids of the lines that are too few to be indexed yet.
+
+    The lines `in_view` are not searched, so they do not count among those.
+    """
     shelves = tuple(filter(holder.rack.has, shelves))
     batches = _batches(holder)
     for shelf, checksum in holder.read(_checksums(holder.rack, shelves)):
         if (checksum or 0) != sum(batch.checksum for batch in batches[shelf]):
             _follow_rewritten_rows(holder, Shelf(shelf))
-    return _follow_new_lines(holder, batches[Shelf.LINE]) if Shelf.LINE in shelves else []
+    return _follow_new_lines(holder, batches[Shelf.LINE], in_view) if Shelf.LINE in shelves else []
 
 
 def lines_changed(holder: Holder, line_ids: Iterable[int]) -> None:
@@ -115,11 +118,11 @@ def _follow_rewritten_rows(holder: Holder, shelf: Shelf) -> None:
         _replace(holder, shelf, [], new[-1:])
 
 
-def _follow_new_lines(holder: Holder, batches: list[Batch]) -> list[int]:
+def _follow_new_lines(holder: Holder, batches: list[Batch], in_view: Collection[int | None]) -> list[int]:
     """A host only adds to its history, though with any times, and not always in the order of their ids."""
     db = holder.db
     loose, marked_too_early = _loose_lines(holder, batches)
-    if _size(loose) > LOOSE_BYTES or marked_too_early:
+    if _size(item for item in loose if item.id not in in_view) > LOOSE_BYTES or marked_too_early:
         _lock(holder)
         final_id, batches = settled_id(db), _batches(holder)[Shelf.LINE]
         loose, _ = _loose_lines(holder, batches)
@@ -130,7 +133,7 @@ def _follow_new_lines(holder: Holder, batches: list[Batch]) -> list[int]:
             loose = loose[len(new) :]
         marks = {Chat.unindexed_at: min((item.at for item in loose), default=None), Chat.indexed_id: final_id}
         db.run(update(Chat).where(Chat.chat == holder.owner).values(marks))
-    return [item.id for item in loose]
+    return [item.id for item in loose if item.id not in in_view]
 
 
 def _loose_lines(holder: Holder, batches: list[Batch]) -> tuple[list[Item], bool]:

@@ -1,14 +1,14 @@
 """The two calls: summarise a text, and check the summary's sentences against it."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, NamedTuple, Protocol
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, Field
 from rapidfuzz import fuzz
 
 from grillo_tasks.cortex import budget, prompts
+from grillo_tasks.cortex.client import Ask
 from grillo_tasks.cortex.errors import Declined, Unusable
-from grillo_tasks.cortex.replies import Confidence, Flag, R, Reply, Tags, Text
+from grillo_tasks.cortex.replies import Confidence, Flag, Reply, Tags, Text
 from grillo_tasks.memory.summaries import checks
 from grillo_tasks.memory.summaries.day import NoMemory
 from grillo_tasks.memory.summaries.evidence import Evidence
@@ -22,21 +22,6 @@ _FEELING_CHARS = 40
 _SHORTEST_COPY = 12
 _SAME_SENTENCE = 85
 """How alike a copy must be to its sentence, from 0 to 100."""
-
-
-class Ask(Protocol):
-    """One model call."""
-
-    def __call__(
-        self,
-        system: str,
-        user: str,
-        reply: type[R],
-        *,
-        max_tokens: int,
-        temperature: float,
-        max_chars: Mapping[str, int] = ...,
-    ) -> R: ...
 
 
 class DayReply(Reply):

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from grillo_tasks.cortex.client import Ask
 from grillo_tasks.memory.summaries import checks
-from grillo_tasks.memory.summaries.calls import Ask
 from grillo_tasks.memory.summaries.clauses import shorten
 from grillo_tasks.memory.summaries.day import Entry, Memory, NoMemory, source_chars
 from grillo_tasks.memory.summaries.evidence import Evidence

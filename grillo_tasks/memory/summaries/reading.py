@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from grillo_tasks.cortex import budget, prompts
+from grillo_tasks.cortex.client import Ask
 from grillo_tasks.cortex.errors import Misconfigured
 from grillo_tasks.memory.summaries import calls, checks, parts
-from grillo_tasks.memory.summaries.calls import TOKENS_BESIDE_SUMMARY, Ask, DayReply, Request
+from grillo_tasks.memory.summaries.calls import TOKENS_BESIDE_SUMMARY, DayReply, Request
 from grillo_tasks.memory.summaries.clauses import shorten
 from grillo_tasks.memory.summaries.day import Entry, NoMemory
 from grillo_tasks.memory.summaries.evidence import Evidence
