@@ -13,14 +13,14 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import prose
 from benchmarks.figures import Figure, Target, confirm
-from benchmarks.rig import Rig, resident_mb
+from benchmarks.rig import Rig, Spent, resident_mb
 
 LINES, CHATS, LINES_A_TALK = 1_000_000, 1000, 20
 COPY = "COPY chat_history_cache (interface_path, sender_id, sender_name, message_text, created_at) FROM STDIN CSV"
 
 
 def million_lines(rig: Rig) -> Iterator[Figure]:
-    count, bare, store, peak = rig.scaled(LINES), rig.empty(), rig.empty(), 0.0
+    count, store, peak = rig.scaled(LINES), rig.empty(), 0.0
     with TemporaryDirectory() as folder:
         lines, table = Path(folder, "lines.jsonl"), Path(folder, "lines.csv")
         with lines.open("w", encoding="utf-8") as as_json, table.open("w", encoding="utf-8", newline="") as as_csv:
@@ -28,9 +28,7 @@ def million_lines(rig: Rig) -> Iterator[Figure]:
             for line in _history(count):
                 print(json.dumps(line), file=as_json)
                 rows.writerow(line.values())
-        with bare.cursor() as cursor, table.open("rb") as file, rig.measure("copy") as copied:
-            cursor.copy_expert(COPY, file)
-        bare.tidy()
+        copied = sorted((_copy(rig, table) for _ in range(3)), key=lambda spent: spent.seconds)[1]
         before = _cpu_of_ended_children()
         with rig.measure("import") as spent:
             command = rig.fleet.start("grillo_tasks.cli", "import", "chat", str(lines), database_url=store.url)
@@ -47,12 +45,20 @@ def million_lines(rig: Rig) -> Iterator[Figure]:
         f"Importing {count:,} lines",
         spent.seconds,
         "s",
-        ("a bare COPY", copied.seconds),
+        ("a bare COPY, the median of 3", copied.seconds),
         Target("at most", 5, of_baseline=True),
         f"The whole command: it checks the file, stores it, and makes {days:,} diary days. An item is 1,000 lines.",
         spent.each(count // 1000 or 1),
     )
     yield Figure("Its memory at the most", peak, "MB", target=Target("under", 300))
+
+
+def _copy(rig: Rig, table: Path) -> Spent:
+    bare = rig.empty()
+    with bare.cursor() as cursor, table.open("rb") as file, rig.measure("copy") as spent:
+        cursor.copy_expert(COPY, file)
+    bare.tidy()
+    return spent
 
 
 def _cpu_of_ended_children() -> float:

@@ -3,6 +3,7 @@
 The beats' tasks, and those of their ledgers, are made here from what each beat declares.
 """
 
+import gc
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -150,6 +151,7 @@ def _check_at_start(**_: object) -> None:
     except GrilloError as error:
         _presence.close()
         raise SystemExit(str(error)) from None
+    gc.freeze()  # Each full collection would walk all that was imported, which takes a tenth of a second.
 
 
 def join_the_fleet() -> None:

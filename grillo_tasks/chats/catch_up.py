@@ -18,7 +18,7 @@ from grillo_tasks.store.host_tables import HistoryLine
 from grillo_tasks.store.state import Key
 from grillo_tasks.store.tables import Chat
 
-BATCH = 1000
+BATCH = 500
 """Chats that are locked at once."""
 
 # An INSERT takes this lock before it draws an id, and keeps it until its transaction ends.
@@ -42,9 +42,9 @@ def catch_up() -> int:
         for path in db.column(select(HistoryLine.interface_path).where(HistoryLine.id > read_id).distinct()):
             paths[chat_key(path)].append(path)
     paths.pop("", None)  # The empty name is the shared diary's.
-    for chats in bulk.batches(sorted(paths), BATCH):
-        with transaction() as db:
-            _add_lines(db, {chat: paths[chat] for chat in chats}, read_id)
+    bulk.in_batches(
+        sorted(paths), BATCH, lambda db, some: _add_lines(db, {chat: paths[chat] for chat in some}, read_id)
+    )
     with transaction() as db:
         state.put(db, Key.HISTORY_READ_ID, final_id)
     return final_id

@@ -1,5 +1,6 @@
 """The facts that the outreach rules judge."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -10,7 +11,6 @@ from grillo_tasks.chats import barred, groups, heard, plans
 from grillo_tasks.chats.heard import Heard
 from grillo_tasks.chats.history import History, Line
 from grillo_tasks.chats.paths import group_of
-from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.ledgers import Draft, Message, OwedReply
 from grillo_tasks.store.notes import Note
@@ -37,6 +37,12 @@ _WORK = select(
             OwedReply.chat == _CHATS, OwedReply.settled_at.is_(None)
         ),
     ).subquery()
+)
+_THREADS = select(Chat.chat).where(Chat.whole_group == any_(bindparam("groups", type_=ARRAY(Text))))
+_IN_GROUPS = select(Message.chat, Message.id, Message.said_at, Message.settled_at).where(
+    Message.chat == any_(func.array(_THREADS.scalar_subquery())),  # A join would read the whole outbox.
+    Message.beat_type == OUTREACH,
+    Message.id != bindparam("besides"),
 )
 _DATED_NOTES = select(Note).where(
     Note.chat == _CHATS,
@@ -157,19 +163,16 @@ def _add_work(db: Db, found: dict[str, Facts], besides_message: int) -> None:
 
 
 def _add_groups(db: Db, found: dict[str, Facts], wholes: dict[str, groups.Group], besides_message: int) -> None:
-    first_waiting = func.min(Message.id).filter(Message.settled_at.is_(None))
-    outreach = (
-        select(Chat.whole_group, func.array_agg(Message.said_at), first_waiting)
-        .join(Message, Message.chat == Chat.chat)
-        .where(bulk.among(Chat.whole_group, wholes), Message.beat_type == OUTREACH, Message.id != besides_message)
-        .group_by(Chat.whole_group)
-    )
-    messages = {name: (list(filter(None, times)), waiting_id) for name, times, waiting_id in db.tuples(outreach)}
+    times: defaultdict[str | None, list[datetime]] = defaultdict(list)
+    waiting_ids: defaultdict[str | None, list[int]] = defaultdict(list)
+    for thread, message_id, said_at, settled_at in db.tuples(_IN_GROUPS, groups=list(wholes), besides=besides_message):
+        times[group_of(thread)] += [said_at] if said_at else []
+        waiting_ids[group_of(thread)] += [] if settled_at else [message_id]
     for chat, facts in found.items():
         if name := group_of(chat):
-            group, (times, waiting_id) = wholes[name], messages.get(name, ([], None))
-            facts.stopped_at, facts.group_outreach_at = group.said.stopped_at, max(times, default=NEVER)
-            facts.group_unanswered = sum(at > (group.said.human_at or NEVER) for at in times)
-            facts.waiting |= waiting_id is not None and not 0 < besides_message < waiting_id
+            group = wholes[name]
+            facts.stopped_at, facts.group_outreach_at = group.said.stopped_at, max(times[name], default=NEVER)
+            facts.group_unanswered = sum(at > (group.said.human_at or NEVER) for at in times[name])
+            facts.waiting |= any(not 0 < besides_message < other for other in waiting_ids[name])
             if group.left_alone_at and group.left_alone_at >= (group.said.human_at or NEVER):
                 facts.left_alone_at = group.left_alone_at

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import ARRAY, ColumnElement, Float, Select, Text, any_, bindparam, func, select
+from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from grillo_tasks.chats import hours, opt_outs
 from grillo_tasks.chats.history import CLOCK_SKEW, OWN, human
@@ -38,11 +40,11 @@ class Heard:
 
     @classmethod
     def on(cls, row: Chat) -> "Heard":
-        return cls(*(getattr(row, column.key) for column in COLUMNS))
+        return cls(*_all_of(row))
 
     def values(self) -> list[object]:
         """In the order of COLUMNS."""
-        return [getattr(self, column.key) for column in COLUMNS]
+        return list(_all_of(self))
 
     def add(self, more: "Heard") -> None:
         self.paths = sorted({*self.paths, *more.paths})
@@ -69,6 +71,7 @@ class Heard:
 
 
 COLUMNS: list[Column] = [getattr(Chat, declared.name) for declared in fields(Heard)]
+_all_of = attrgetter(*(declared.name for declared in fields(Heard)))
 
 
 def latest(*times: datetime | None) -> datetime | None:
@@ -92,33 +95,42 @@ def in_lines(db: Db, paths: Iterable[str], after_id: int = 0) -> dict[str, Heard
 @lru_cache(maxsize=8)
 def _summing_up(person: ColumnElement[bool], username: str) -> Select[*tuple[Any, ...]]:
     """A row for each path: its newest speaker's name, the path, and then the rest in the order of Heard's fields."""
-    at, sender = HistoryLine.created_at, HistoryLine.sender_id
-    # A line with a time far ahead would make all the true ones look old.
-    hour = func.date_part("epoch", func.date_trunc("hour", at), type_=Float)
-    hours_written = func.array_agg(hour.distinct()).filter(person, at <= bindparam("until"))
-    paths_said = (
+    lines = (
         select(
             HistoryLine.interface_path.label("path"),
-            func.min(sender).filter(person).label("person_id"),
-            (func.min(sender).filter(person) != func.max(sender).filter(person)).is_(True).label("crowd"),
-            func.max(at).filter(person).label("human_at"),
-            func.max(at).filter(OWN),
-            func.max(at).filter(opt_outs.command("stop", username), person),
-            func.max(at).filter(opt_outs.command("start", username), person),
-            func.max(at).filter(opt_outs.whole_line(opt_outs.START_WORDS), person),
-            func.min(at),
-            func.array_agg(at).filter(opt_outs.whole_line(opt_outs.STOP_WORDS), person),
-            hours_written,
+            HistoryLine.created_at.label("at"),
+            HistoryLine.sender_id,
+            HistoryLine.sender_name,
+            OWN.label("own"),
+            person.label("person"),
+            opt_outs.command("stop", username).label("stop"),
+            opt_outs.command("start", username).label("start"),
+            (~OWN & opt_outs.whole_line(opt_outs.STOP_WORDS)).label("said_stop"),
+            (~OWN & opt_outs.whole_line(opt_outs.START_WORDS)).label("said_start"),
         )
         .where(HistoryLine.interface_path == any_(bindparam("paths", type_=ARRAY(Text))))
         .where(HistoryLine.id > bindparam("after_id"))
-        .group_by(HistoryLine.interface_path)
+        .offset(0)  # Each test is then made once for a line, and not once for each figure.
         .subquery()
+        .c
     )
-    name = select(HistoryLine.sender_name).where(
-        HistoryLine.interface_path == paths_said.c.path, at == paths_said.c.human_at
-    )
-    return select(name.limit(1).scalar_subquery(), paths_said)
+    at, sender, theirs = lines.at, lines.sender_id, lines.person
+    hour = func.date_part("epoch", func.date_trunc("hour", at), type_=Float)
+    return select(
+        func.array_agg(aggregate_order_by(lines.sender_name, at.desc())).filter(theirs)[1],
+        lines.path,
+        func.min(sender).filter(theirs),
+        (func.min(sender).filter(theirs) != func.max(sender).filter(theirs)).is_(True),
+        func.max(at).filter(theirs),
+        func.max(at).filter(lines.own),
+        func.max(at).filter(theirs, lines.stop),
+        func.max(at).filter(theirs, lines.start),
+        func.max(at).filter(theirs, lines.said_start),
+        func.min(at),
+        func.array_agg(at).filter(theirs, lines.said_stop),
+        # A line with a time far ahead would make all the true ones look old.
+        func.array_agg(hour.distinct()).filter(theirs, at <= bindparam("until")),
+    ).group_by(lines.path)
 
 
 def in_whole_history(db: Db, chat: str, paths: list[str], row: Chat | None) -> Heard:

@@ -7,8 +7,8 @@ lines can be learnt late, out of order or twice.
 
 import math
 import struct
+from collections import defaultdict
 from collections.abc import Collection, Iterable
-from operator import mul
 from typing import NamedTuple
 
 HOUR, DAY = 3600, 24
@@ -40,11 +40,13 @@ def learn(learnt: bytes, times: Iterable[float]) -> bytes:
     if not new:
         return learnt
     seen = sorted([*known, *new])[-KEPT:]
-    weights = [0.0] * DAY
+    weights: defaultdict[int, float] = defaultdict(float)
     for hour in seen:
         weights[hour % DAY] += 0.5 ** ((seen[-1] - hour) / HALF_LIFE)
-    around = weights[-_REACH:] + weights + weights[:_REACH]
-    heights = [sum(map(mul, _BELL, around[hour : hour + len(_BELL)])) for hour in range(DAY)]
+    heights = [0.0] * DAY
+    for hour, weight in weights.items():
+        for near, share in enumerate(_BELL, hour - _REACH):
+            heights[near % DAY] += weight * share
     scale = 255 / max(heights)
     return bytes(round(height * scale) for height in heights) + struct.pack(f"<{len(seen)}i", *seen)
 

@@ -12,6 +12,8 @@ from grillo_tasks.store.tables import Chat
 _FIND = select(Chat).where(Chat.chat == bindparam("chat"))
 _CHATS = cast(bindparam("chats"), ARRAY(Text))
 _FIND_ALL = select(Chat).where(Chat.chat == any_(_CHATS))
+LOCK_KNOWN = _FIND_ALL.order_by(Chat.chat.collate("C")).with_for_update(key_share=True)
+"""As `lock_all`, in the same order and at half the cost, for `chats` that are known to have rows."""
 _ADD = insert(Chat.table()).from_select(["chat"], select(func.unnest(_CHATS)))
 _LOCK_ONE = _ADD.on_conflict_do_update(index_elements=[Chat.chat], set_={Chat.muted: Chat.muted}).returning(Chat)
 # This locks the rows without rewriting them. It cannot return them, but for many rows a second statement costs less.

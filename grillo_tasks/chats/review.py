@@ -21,9 +21,7 @@ def review() -> None:
     with transaction() as db:
         rules = _digest_of_rules(db)
         due = _due(db) if rules == state.get(db, Key.VERDICT_RULES) else list(db.column(select(Chat.chat)))
-    for chats in bulk.batches(sorted(due), BATCH):
-        with transaction() as db:
-            _judge(db, chats)
+    bulk.in_batches(sorted(due), BATCH, _judge)
     with transaction() as db:
         state.put(db, Key.VERDICT_RULES, rules)
 
@@ -38,7 +36,7 @@ def _due(db: Db) -> list[str]:
 
 def _judge(db: Db, chats: list[str]) -> None:
     rules, judged = Rules.current(db), []
-    for chat in facts.of_rows(db, list(records.lock_all(db, chats).values())):
+    for chat in facts.of_rows(db, db.rows(records.LOCK_KNOWN, chats=chats)):
         verdict = rules.verdict(chat)
         judged.append((chat.chat, verdict.name, rules.review_at(chat, verdict)))
     db.run(bulk.update([Chat.chat, Chat.verdict, Chat.review_at], judged))

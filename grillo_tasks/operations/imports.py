@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from grillo_tasks.beats.compaction.fold import fold
 from grillo_tasks.chats.history import highest_id
+from grillo_tasks.chats.paths import chat_key
 from grillo_tasks.operations import intake, overlap
 from grillo_tasks.operations.inputs import NewDiary, NewLine
 from grillo_tasks.operations.readers import Source, read_chat, read_diary
@@ -17,7 +18,7 @@ from grillo_tasks.settings import GrilloError
 from grillo_tasks.store import bulk
 from grillo_tasks.store.db import Db, transaction
 
-BATCH_ROWS = 5000
+BATCH_ROWS = 10_000
 
 T = TypeVar("T", NewLine, NewDiary)
 Progress = Callable[[int, int], object]
@@ -70,17 +71,33 @@ def _add(add: Callable[[Db, Sequence[T]], int], rows: Iterable[T], total: int, p
     """No chat stays locked for long. An import that is cut short can be run again."""
     read = added = 0
     batches = bulk.batches_of_text(rows, BATCH_ROWS, lambda row: row.text)
-    # The next batch is read while Postgres stores this one.
-    with _garbage_collected_by_hand(), ThreadPoolExecutor(1) as reader:
-        coming: Future[list[T]] = reader.submit(next, batches, [])
-        while batch := coming.result():
-            coming = reader.submit(next, batches, [])
-            with transaction() as db:
-                added += add(db, batch)
-            read += len(batch)
+
+    def store(some: Sequence[T]) -> int:
+        with transaction() as db:
+            return add(db, some)
+
+    # The next batch is read while this one is stored.
+    with _garbage_collected_by_hand(), ThreadPoolExecutor(2) as writers:
+        batch = next(batches, [])
+        while batch:
+            storing = writers.map(store, _halves(batch))
+            read, batch = read + len(batch), next(batches, [])
+            added += sum(storing)
             progress(read, total)
             gc.collect(0)
     return intake.counts(read, added)
+
+
+def _halves(batch: list[T]) -> list[list[T]]:
+    """A chat's rows stay together and in their order."""
+    paths = {row.interface_path for row in batch}
+    chats = sorted({chat_key(path or "") for path in paths})
+    first = {path for path in paths if chat_key(path or "") < chats[len(chats) // 2]}
+    halves = (
+        [row for row in batch if row.interface_path in first],
+        [row for row in batch if row.interface_path not in first],
+    )
+    return [half for half in halves if half]
 
 
 @contextmanager

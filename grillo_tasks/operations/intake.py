@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 from hashlib import blake2b
 from uuid import UUID
@@ -9,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic_core import to_json
 from sqlalchemy import DateTime, Text, bindparam, column, func, select
+from sqlalchemy.exc import IntegrityError
 
 from grillo_tasks.beats.compaction import diary
 from grillo_tasks.beats.recovery import apologies
@@ -28,6 +30,7 @@ Slot = tuple[str, datetime]
 Words = tuple[str | None, str]
 """A line's sender and text."""
 
+_TRIES = 5
 _SLOT = (HistoryLine.interface_path, HistoryLine.created_at)
 _LINE = (*_SLOT, HistoryLine.sender_id, HistoryLine.message_text)
 _LONGEST_QUEUE = timedelta(seconds=10)
@@ -56,7 +59,8 @@ def add_lines(db: Db, lines: Sequence[NewLine]) -> int:
     rows = records.lock_all(db, map(chat_key, paths))
     chats = {path: rows[chat_key(path)] for path in paths}
     lines = [line for line in lines if not is_forgotten(chats[line.interface_path], line.created_at)]
-    new = _not_received(db, chats, lines)
+    if not (new := _not_received(db, chats, lines)):
+        return 0
     line_ids = _insert(db, [line for line, _ in new])
     stored = [(line, digest, line_id) for (line, digest), line_id in zip(new, line_ids, strict=True) if line_id]
     if receipts := [(digest, line_id) for _, digest, line_id in stored if digest]:
@@ -95,16 +99,21 @@ def _digest(identity: str) -> UUID:
 
 def _insert(db: Db, lines: Sequence[NewLine]) -> list[int | None]:
     """Gives each line's id in the history, or None for one that was there already."""
-    line_ids: list[int | None] = [None] * len(lines)
-    waiting = dict(enumerate(lines))
-    while waiting:  # The host writes without the chat's lock, and can take a slot at any moment.
-        placed = _place(db, waiting)
-        rows = [(*slot, *_words(lines[index]), _name(lines[index])) for slot, index in placed.items()]
-        insert = bulk.insert([*_LINE, HistoryLine.sender_name], rows).on_conflict_do_nothing()
-        for path, at, line_id in db.tuples(insert.returning(*_SLOT, HistoryLine.id)):
-            line_ids[placed.pop((path, at))] = line_id
-        waiting = {index: lines[index] for index in placed.values()}
-    return line_ids
+    for _ in range(_TRIES - 1):  # The host writes without the chat's lock, and can take a slot at any moment.
+        with suppress(IntegrityError), db.connection.begin_nested():
+            return _insert_in_free_slots(db, lines)
+    return _insert_in_free_slots(db, lines)
+
+
+def _insert_in_free_slots(db: Db, lines: Sequence[NewLine]) -> list[int | None]:
+    times = _place(db, lines)
+    rows = [
+        (line.interface_path, at, line.sender_id, line.stored_text, _name(line))
+        for line, at in zip(lines, times, strict=True)
+        if at
+    ]
+    ids = iter(db.column(bulk.insert([*_LINE, HistoryLine.sender_name], rows).returning(HistoryLine.id)))
+    return [next(ids) if at else None for at in times]
 
 
 def _words(line: NewLine) -> Words:
@@ -131,23 +140,26 @@ def _mark(db: Db, stored: list[tuple[NewLine, int]]) -> None:
         apologies.mark_late_ones(db, map(chat_key, spoke))
 
 
-def _place(db: Db, lines: dict[int, NewLine]) -> dict[Slot, int]:
-    """Give each line the first free slot from its own on. A timed line with no id is never stored twice."""
-    asked = [(line.interface_path, line.created_at or db.now) for line in lines.values()]
+def _place(db: Db, lines: Sequence[NewLine]) -> list[datetime | None]:
+    """Give each line the first free time from its own on. A timed line with no id gets None if it is stored already."""
+    asked = [(line.interface_path, line.created_at or db.now) for line in lines]
     near = paths_with_lines_near(db, asked)
+    if not near and len(set(asked)) == len(asked):
+        return [at for _, at in asked]
     taken = _lines_from(db, {slot for slot in asked if slot[0] in near}) if near else {}
     passed: defaultdict[Slot, set[Words]] = defaultdict(set)
     free: dict[Slot, datetime] = {}
-    placed = {}
-    for slot, (index, line) in zip(asked, lines.items(), strict=True):
+    times: list[datetime | None] = []
+    for slot, line in zip(asked, lines, strict=True):
         path, at = slot[0], free.get(slot, slot[1])
         while words := taken.get((path, at)):
             passed[slot].add(words)
             at += TICK
         free[slot] = at
-        if line.id or not line.created_at or _words(line) not in passed.get(slot, ()):
-            taken[path, at], placed[path, at] = _words(line), index
-    return placed
+        if is_new := line.id or not line.created_at or _words(line) not in passed.get(slot, ()):
+            taken[path, at] = _words(line)
+        times.append(at if is_new else None)
+    return times
 
 
 def paths_with_lines_near(db: Db, slots: Iterable[Slot], margin: timedelta = timedelta()) -> set[str]:
@@ -222,4 +234,4 @@ def _receive(db: Db, identities: list[str | None]) -> list[bool]:
 
 
 def is_forgotten(chat: Chat, at: datetime | None) -> bool:
-    return bool(at and chat.forgotten_at and at <= chat.forgotten_at)
+    return bool((forgotten_at := chat.forgotten_at) and at and at <= forgotten_at)

@@ -1,6 +1,7 @@
 """Many rows in one statement. They travel as one JSON value, which costs far less than a parameter a field."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
@@ -11,11 +12,12 @@ from sqlalchemy.dialects.postgresql import Insert
 from sqlalchemy.dialects.postgresql import insert as insert_into
 from sqlalchemy.types import LargeBinary, NullType
 
-from grillo_tasks.store.db import Column, Values
+from grillo_tasks.store.db import Column, Db, Values, transaction
 
 BATCH_CHARS = 2_000_000
 
 T = TypeVar("T")
+R = TypeVar("R")
 Rows = Iterable[Sequence[object]]
 
 
@@ -53,6 +55,17 @@ def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
     rest = iter(items)
     while batch := list(islice(rest, size)):
         yield batch
+
+
+def in_batches(items: Sequence[T], size: int, work: Callable[[Db, list[T]], R]) -> list[R]:
+    """Each batch has a transaction of its own. Two run at once, so that Python and Postgres do not take turns."""
+
+    def one(batch: list[T]) -> R:
+        with transaction() as db:
+            return work(db, batch)
+
+    with ThreadPoolExecutor(2) as threads:
+        return list((threads.map if len(items) > size else map)(one, batches(items, size)))
 
 
 def batches_of_text(items: Iterable[T], size: int, text_of: Callable[[T], str]) -> Iterator[list[T]]:

@@ -46,6 +46,7 @@ class Chat(OwnRow):
     __tablename__ = "chats"
     __table_args__ = (
         index_where("chats_to_review", "review_at IS NOT NULL", "review_at"),
+        index_where("chats_eligible", "verdict = 'eligible'", "tried_at"),
         index_where("chats_to_read", _UNREAD, "human_at"),
         index_where("chats_to_fold", "unfolded_at IS NOT NULL", "unfolded_at"),
         index_where("chats_of_a_group", "whole_group IS NOT NULL", "whole_group"),

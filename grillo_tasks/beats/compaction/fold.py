@@ -20,7 +20,7 @@ from grillo_tasks.store.db import Db, transaction
 from grillo_tasks.store.host_tables import DiaryEntry, HistoryLine
 from grillo_tasks.store.tables import Chat
 
-CHATS_AT_ONCE = 200
+CHATS_AT_ONCE = 100
 LINES_AT_ONCE = 5000
 DAYS_AT_ONCE = 500
 
@@ -63,11 +63,7 @@ def fold() -> int:
     with transaction() as db:
         behind = db.tuples(select(Chat.chat, Chat.timezone, Chat.unfolded_at).where(Chat.unfolded_at < db.now))
         due = [chat for chat, zone, at in behind if at and at < _midnight(db.now, diary.zone_named(db, zone))]
-    made = 0
-    for chats in bulk.batches(sorted(due), CHATS_AT_ONCE):
-        with transaction() as db:
-            made += _fold(db, chats, final_id)
-    return made
+    return sum(bulk.in_batches(sorted(due), CHATS_AT_ONCE, lambda db, chats: _fold(db, chats, final_id)))
 
 
 def _fold(db: Db, chats: list[str], final_id: int) -> int:

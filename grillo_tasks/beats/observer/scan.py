@@ -118,8 +118,9 @@ def _choose(db: Db, count: int, besides: Sequence[str]) -> Sequence[str]:
 def _owe_drafts(
     db: Db, run_id: int, chosen: Sequence[str], following: set[str], fresh_after: datetime, expires_at: datetime
 ) -> None:
-    rows = records.lock_all(db, chosen)
-    drafts = [(chat, (rows[chat].human_at or NEVER) > fresh_after, chat in following) for chat in chosen]
+    locked = db.tuples(records.LOCK_KNOWN.with_only_columns(Chat.chat, Chat.human_at), chats=chosen)
+    fresh = {chat for chat, human_at in locked if human_at and human_at > fresh_after}
+    drafts = [(chat, chat in fresh, chat in following) for chat in chosen]
     shared = {Draft.run_id: run_id, Draft.created_at: db.now, Draft.due_at: db.now, Draft.expires_at: expires_at}
     db.run(bulk.insert([Draft.chat, Draft.reactive, Draft.follow_up], drafts, shared).on_conflict_do_nothing())
     tried = {Chat.tried_at: db.now, Chat.verdict: Standing.BUSY, Chat.review_at: db.now}

@@ -1,0 +1,10 @@
+"""Indexes by which an observer run and a night cost what is new."""
+
+from alembic import op
+
+revision = "0010"
+down_revision = "0009"
+
+
+def upgrade() -> None:
+    op.execute("CREATE INDEX chats_eligible ON grillo.chats (tried_at) WHERE verdict = 'eligible'")
