@@ -8,8 +8,8 @@ from benchmarks.store import Store
 
 DELAY = 0.5
 SLOW = {"cortex": f"after-{DELAY * 1000:.0f}", "cortex_concurrency": IN_FLIGHT}
-LIMITS = (8, IN_FLIGHT)
-"""Of calls in flight."""
+LIMITS = (2, 8, 16, IN_FLIGHT)
+"""Of calls in flight. The first is the default."""
 ROUNDS = 40
 """There are so many chats for each call in flight."""
 

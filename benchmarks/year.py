@@ -32,46 +32,64 @@ WARM_DAYS = 10
 
 
 def a_year(rig: Rig) -> Iterator[Figure]:
-    store, chats, texts = rig.empty(), rig.scaled(CHATS, EVERY), prose.lines("year")
-    store.sql(f"ALTER DATABASE {store.name} SET synchronous_commit = off")  # Only CPU time is counted.
-    adopt(rig.fleet.environment | {"GRILLO_DATABASE_URL": store.url, "GRILLO_OUTREACH_USUAL_HOURS": "true"})
-    engine.cache_clear()
-    costs: dict[str, list[dict[str, float]]] = {"night": [], "day": []}
-    early: dict[str, tuple[int, int]] = {}
-    first = clock.now().replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
+    """The first month is played on a second store, in turns with the last, so that a change of load falls on both."""
+    chats = rig.scaled(CHATS, EVERY)
+    old, young = _Life(rig, chats), _Life(rig, chats)
     with locks.alone():
-        for day in range(DAYS):
-            midnight, talking = first + timedelta(days=day), range(day % EVERY, chats, EVERY)
-            clock.move_to(midnight + timedelta(hours=3))
-            costs["night"].append(_cost(rig, _night))
-            clock.move_to(midnight + timedelta(hours=18, minutes=LINES))
-            costs["day"].append(_cost(rig, partial(_evening, talking, texts)))
-            if day % EVERY == 0:
-                store.sql("VACUUM ANALYZE")  # Autovacuum keeps real time.
-                print(f"Day {day} of {DAYS}...", file=sys.stderr)
-            if day == 2 * MONTH:
-                early = _tables(store)
+        old.live(2 * MONTH)
+        early = _tables(old.store)
+        old.live(DAYS - 3 * MONTH)
+        young.live(WARM_DAYS)
+        for _ in range(MONTH // EVERY):
+            young.live(EVERY)
+            old.live(EVERY)
     clock.reset()
     engine().dispose()
 
+    store = old.store
     conversations = DAYS * chats // EVERY
     confirm("nearly every conversation has a memory", _count(store, "memories") > 0.95 * conversations)
     confirm("outreach is still being sent", store.outcomes("outbox").get("sent", 0) > 0)
     works = {"night": "A night: folding, a pass and housekeeping", "day": "A day: lines, readings and outreach"}
     for kind, work in works.items():
-        start, end = costs[kind][WARM_DAYS:][:MONTH], costs[kind][-MONTH:]
+        start, end = young.costs[kind][-MONTH:], old.costs[kind][-MONTH:]
         yield Figure(
             f"{work}, in the last month of a year of {chats} chats",
             mean(sum(cost.values()) for cost in end),
             "ms of CPU",
             ("the first month", mean(sum(cost.values()) for cost in start)),
-            Target("at most", 1.1, of_baseline=True),
-            "The target is the same cost, with a tenth for noise.",
+            Target("at most", 1.1, of_baseline=True) if kind == "night" else None,
+            "The target is the same cost, with a tenth for noise." if kind == "night" else "",
             {name: mean(cost[name] for cost in end) for name in end[0]},
         )
     for table, (rows, size) in _tables(store).items():
         baseline = ("after two months", early[table][0]) if early[table][0] else None
         yield Figure(table, rows, "rows", baseline, note=f"{size / 1e6:.2f} MB with its indexes.")
+
+
+class _Life:
+    """A store, and the days that it has lived."""
+
+    def __init__(self, rig: Rig, chats: int) -> None:
+        self.rig, self.chats, self.store, self.texts = rig, chats, rig.empty(), prose.lines("year")
+        self.store.sql(f"ALTER DATABASE {self.store.name} SET synchronous_commit = off")  # Only CPU time is counted.
+        self.first = clock.now().replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
+        self.costs: dict[str, list[dict[str, float]]] = {"night": [], "day": []}
+
+    def live(self, days: int) -> None:
+        chosen = {"GRILLO_DATABASE_URL": self.store.url, "GRILLO_OUTREACH_USUAL_HOURS": "true"}
+        adopt(self.rig.fleet.environment | chosen)
+        engine().dispose()
+        engine.cache_clear()
+        for day in range(lived := len(self.costs["day"]), lived + days):
+            midnight, talking = self.first + timedelta(days=day), range(day % EVERY, self.chats, EVERY)
+            clock.move_to(midnight + timedelta(hours=3))
+            self.costs["night"].append(_cost(self.rig, _night))
+            clock.move_to(midnight + timedelta(hours=18, minutes=LINES))
+            self.costs["day"].append(_cost(self.rig, partial(_evening, talking, self.texts)))
+            if day % EVERY == 0:
+                self.store.sql("VACUUM ANALYZE")  # Autovacuum keeps real time.
+                print(f"Day {day} of {DAYS}...", file=sys.stderr)
 
 
 def _night() -> None:

@@ -11,6 +11,10 @@ from grillo_tasks.settings import QUEUES, REDIS_PREFIX, GrilloError, settings
 def _configuration() -> dict[str, Any]:
     from beat_schedule import schedule  # It imports the beats, which import this module.
 
+    return without_the_schedule() | {"beat_schedule": schedule(settings())}
+
+
+def without_the_schedule() -> dict[str, Any]:
     try:
         url = settings().required_url("redis_url")
     except GrilloError as error:
@@ -43,7 +47,6 @@ def _configuration() -> dict[str, Any]:
         "worker_prefetch_multiplier": 1,
         "worker_send_task_events": True,
         "beat_scheduler": "beat_schedule:RedBeatScheduler",
-        "beat_schedule": schedule(settings()),
         # A standby beat takes over within the lock's 12 s, plus one 3 s loop.
         "beat_max_loop_interval": 3,
         "redbeat_key_prefix": f"{REDIS_PREFIX}redbeat:",

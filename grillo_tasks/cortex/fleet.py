@@ -19,6 +19,8 @@ from grillo_tasks.store.db import Db, transaction
 
 PATIENCE = 20
 """Seconds for which an owed reply waits on the main model, while a fallback stands ready."""
+UNUSABLE_TRIES = 3
+"""After so many tries, a reply waits for the model that is away, and the one that answers badly is left alone."""
 _LATELY = timedelta(minutes=10)
 
 
@@ -68,13 +70,18 @@ def owed_reply(job: Job[Any], compose: Callable[[client.Write, int], str | NoMes
     Raises Unusable only if every model has answered. While one is away, the reply is still worth waiting for.
     """
     errors: list[CortexError] = []
-    for model in models.for_owed_replies():
+    able = models.for_owed_replies()
+    for model in able:
+        if job.failures >= UNUSABLE_TRIES and [other for other in able if other.name == job.model] == [model] != able:
+            errors.append(Unusable(f"{model.name} wrote nothing fit to send"))
+            continue
         try:
             reply = compose(writer(job, model, owed=True, seconds=_patience(model)), model.window)
         except CortexError as error:
             errors.append(error)
         else:
             if isinstance(reply, str):
+                job.failures = 0
                 return reply
             errors.append(Unusable(reply.value))
     away = [error for error in errors if not isinstance(error, Unusable)]

@@ -69,7 +69,8 @@ def services() -> list[Service]:
 def flower() -> Service:
     """Start it after the workers: its API lists those that answered as it started."""
     options = Path(__file__).with_name("flower_options.py")
-    return Listener("flower", settings().flower_port, "celery", "flower", f"--conf={options}")
+    command = ("celery", "-A", "grillo_tasks.embedded.flower_app", "flower", f"--conf={options}")
+    return Listener("flower", settings().flower_port, *command)
 
 
 def check_ports() -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import delete, exists, select, update
 
-from grillo_tasks.beats.compaction import refold
+from grillo_tasks.beats.compaction import diary, refold
 from grillo_tasks.beats.observer import passive
 from grillo_tasks.chats import records
 from grillo_tasks.chats.catch_up import read_again
@@ -24,7 +24,7 @@ from grillo_tasks.operations.inputs import NewLine
 from grillo_tasks.store import bulk, host
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.host_tables import Activity, HistoryLine, StoredMemory
-from grillo_tasks.store.ledgers import Draft, Message, OwedReply
+from grillo_tasks.store.ledgers import Day, Draft, Message, OwedReply
 from grillo_tasks.store.statuses import Status
 from grillo_tasks.store.tables import Chat, LineMark, Receipt, Vector
 
@@ -55,12 +55,14 @@ def delete_line(db: Db, path: str, line_id: str | int) -> bool:
         line = db.row(lines.where(HistoryLine.id == line_id))
     elif receipt := intake.find_receipt(db, row, path, line_id):
         line = db.row(lines.where(HistoryLine.id == receipt.line_id))
-    elif line_id.isascii() and line_id.isdecimal() and len(line_id) < 19:  # A line that was posted with no id.
-        line = db.row(lines.where(HistoryLine.id == int(line_id), ~exists().where(Receipt.line_id == HistoryLine.id)))
+    elif line_id.isascii() and line_id.isdecimal() and len(line_id) < 19:
+        # In a chat whose lines have no posted ids, the number can only be the history's.
+        posted = db.row(lines.where(exists().where(Receipt.line_id == HistoryLine.id)).limit(1))
+        line = None if posted else db.row(lines.where(HistoryLine.id == int(line_id)))
     else:
         return False
     if line:
-        _apply(db, row, [Change(line, None)])
+        apply(db, row, [Change(line, None)])
     return line is not None
 
 
@@ -82,7 +84,7 @@ def _edit(db: Db, lines: Sequence[NewLine]) -> int:
         if new.stored_text != line.message_text and new.sender_id == line.sender_id:
             changes[chat_key(line.interface_path)].append(Change(line, new.stored_text))
     for chat, some in changes.items():
-        _apply(db, rows[chat], some)
+        apply(db, rows[chat], some)
     return sum(map(len, changes.values()))
 
 
@@ -99,7 +101,7 @@ def _by_its_time(db: Db, line: NewLine) -> int | None:
     return found[0] if len(found) == 1 else None
 
 
-def _apply(db: Db, row: Chat, changes: Sequence[Change]) -> None:
+def apply(db: Db, row: Chat, changes: Sequence[Change]) -> None:
     chat = row.chat
     # What is being written, or waits, may speak of the old words. An owed reply is then written again.
     owed.settle_all(db, Draft, Draft.chat == chat, Status.STALE, _CHANGED)
@@ -107,6 +109,8 @@ def _apply(db: Db, row: Chat, changes: Sequence[Change]) -> None:
     unsent = (Message.draft_id.is_not(None) | Message.reply_id.is_not(None)) & Message.said_at.is_(None)
     owed.settle_all(db, Message, (Message.chat == chat) & unsent, Status.STALE, _CHANGED)
     for line, text in changes:
+        day = line.created_at.astimezone(diary.zone_named(db, row.timezone)).date()
+        owed.start_over(db, Day, (Day.chat == chat) & (Day.day <= day) & (Day.last_day >= day))
         refold.change(db, row, line, text)
         _in_passive_memories(db, row, line, text)
         _in_the_outbox(db, chat, line, text)

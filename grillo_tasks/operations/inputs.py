@@ -108,6 +108,10 @@ class NewLine(Input):
         return self.text if self.kind == "text" else f"[{self.kind}] {self.text}".rstrip()
 
 
+class EditedLine(NewLine):
+    """A line that its export marks as edited. An earlier export may have given the same line in other words."""
+
+
 class NewDiary(Input):
     text: Annotated[str, StringConstraints(max_length=MAX_DIARY_CHARS), _Storable, _NotBlank]
     created_at: Moment | None = None

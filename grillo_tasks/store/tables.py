@@ -219,7 +219,7 @@ class Source(OwnRow):
     archive_id: Mapped[int | None]
     """None while the row is in the diary."""
     extra: Mapped[dict[str, Any]]
-    """The columns that the archive cannot hold as they were."""
+    """The columns that the archive cannot hold as they were. For a row that stayed in the diary, its digest."""
     restored: Mapped[bool] = mapped_column(server_default="false")
     activity_ids: Mapped[list[int] | None]
     """The entries of SyntH's activity log that pointed to the row."""

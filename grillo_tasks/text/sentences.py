@@ -4,6 +4,8 @@ import re
 
 import regex
 
+QUESTION = regex.compile("[?？؟]")
+
 _BREAKING_SPACE = r"[^\S\xa0\u2007\u202f]"
 SENTENCE_END = regex.compile(
     rf"""[\p{{Sentence_Terminal}}…](?:(?<=[。！？])[。！？\p{{Pe}}\p{{Pf}}]*+\s*|["'«“*_\p{{Pe}}\p{{Pf}}]{{0,4}}+"""

@@ -143,6 +143,17 @@ def test_a_doubtful_memory_keeps_its_day_raw_and_covered_and_a_late_row_makes_an
     assert (statuses(grillo.run("compact_now")), counts(grillo)) == (["persisted"], [1, 1, 2, 2])
 
 
+def test_a_row_that_was_kept_raw_and_then_edited_gets_a_new_memory_at_the_next_pass(grillo):
+    grillo.diary()
+    grillo.model.script = lambda call: memory(confidence=0.3) if "summary" in call.keys else answer(call)
+    grillo.run("compact_now")
+    assert "40 mg" in grillo.value("SELECT content FROM memories")
+    grillo.sql("UPDATE ai_diary SET content = replace(content, '40 mg', '20 µg')")
+    assert [statuses(grillo.run("compact_now")) for _ in range(2)] == [["kept_raw"], []]
+    (content,) = grillo.column("SELECT content FROM memories")
+    assert "40 mg" not in content and "20 µg" in content
+
+
 def test_later_days_are_reached_behind_covered_and_failing_ones(grillo):
     grillo.set(compact_batch_size=5)
     many_days(grillo, 400, first=100)

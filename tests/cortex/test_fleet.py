@@ -148,3 +148,15 @@ def test_an_operators_prompt_is_the_one_that_the_model_gets(grillo, tmp_path):
     fail(grillo)
     grillo.run("recover")
     assert grillo.model.calls[0].system == "Réponds à Ada."
+
+
+def test_a_model_that_answers_badly_is_not_asked_again_and_again_while_the_other_is_away(grillo, spare):
+    grillo.model.script, spare.script = lambda call: Response(503), lambda call: "When will the ferry leave?"
+    fail(grillo)
+    grillo.run("recover")
+    for _ in range(12):
+        grillo.rest(seconds=21)
+    assert (grillo.statuses("replies"), len(spare.calls)) == (["pending"], 2 * fleet.UNUSABLE_TRIES)
+    grillo.model.script = lambda call: ANSWER
+    grillo.rest(seconds=21)
+    assert grillo.said() == [ANSWER]

@@ -81,7 +81,7 @@ def test_a_line_that_is_deleted_while_its_day_is_with_the_model_is_in_no_memory(
         grillo.start("compact_now")
         wait_for(lambda: grillo.model.calls)
         assert delete(api, "2") == 200
-    wait_for(lambda: grillo.statuses("days") == ["write_failed"])
+    wait_for(lambda: grillo.statuses("days") == ["persisted"])
     assert traces(grillo, "Zurich") == []
 
 
@@ -109,11 +109,17 @@ def test_a_line_of_the_first_release_is_edited_by_its_time(api, grillo):
     assert api.post("/lines", json=line | {"text": MONDAY}).json()["edited"] == 1
 
 
-def test_a_line_with_no_id_of_its_own_is_deleted_by_its_listed_one_and_leaves_the_outbox(api, grillo):
-    say(api, "Hello.", id="a", hours=1)
+def test_an_id_that_was_never_posted_deletes_no_other_line(api, grillo):
+    say(api, "Hello.", id="57", hours=1)
+    grillo.send(ADA, "Your train is late.")
+    assert [delete(api, line["id"]) for line in listed(api)["lines"]] == [404, 404]
+
+
+def test_where_no_line_has_an_id_of_its_own_the_listed_one_deletes_it_and_it_leaves_the_outbox(api, grillo):
+    say(api, "Hello.", hours=1)
     assert [grillo.send(ADA, "Your train to Zurich is late.") for _ in range(2)] == ["sent", "duplicate"]
-    theirs, ours = (line["id"] for line in listed(api)["lines"])
-    assert [delete(api, theirs), delete(api, "9" * 30), delete(api, ours)] == [404, 404, 200]
+    _, ours = (line["id"] for line in listed(api)["lines"])
+    assert [delete(api, "9" * 30), delete(api, ours)] == [404, 200]
     assert traces(grillo, "Zurich") == []
 
 

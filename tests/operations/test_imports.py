@@ -8,6 +8,7 @@ import pytest
 
 from grillo_tasks.operations import imports
 from grillo_tasks.store import bulk
+from tests.operations.readers import test_telegram as telegram
 from tests.operations.readers.test_sillytavern import HEADER, said
 from tests.operations.readers.test_telegram import AS_THE_BOT_SAW_IT, WITH_BOB, WITH_MIRA, account
 
@@ -138,3 +139,16 @@ def test_lines_that_the_bot_has_posted_are_not_imported_again_for_a_slightly_oth
     file = saved(*({**LINE, "created_at": at.format(second)} for second in (1, 3)), {**LINE, "text": "Ho"})
     assert [grillo.json("import", "chat", file)["added"] for _ in range(2)] == [2, 0]
     assert grillo.column("SELECT message_text FROM chat_history_cache ORDER BY created_at") == ["Ho", "Hi", "Hi"]
+
+
+def test_a_message_that_was_edited_between_two_exports_is_stored_once_in_its_new_words(grillo):
+    def imported(*messages):
+        Path("result.json").write_text(json.dumps(telegram.dialog("Mira", "bot_chat", 900, *messages)))
+        return grillo.json("import", "chat", "result.json")["added"]
+
+    hello, edited = telegram.said(1, telegram.MIRA, "Hello"), {"edited": "2026-04-01T09:00:00"}
+    assert imported(hello, telegram.said(2, telegram.ADA, "Exam on Friday")) == 2
+    later = telegram.said(2, telegram.ADA, "Exam on Monday", **edited), telegram.said(3, telegram.ADA, "Bye", **edited)
+    assert [imported(hello, *later) for _ in range(2)] == [1, 0]
+    assert [line[2] for line in history(grillo)] == ["Hello", "Exam on Monday", "Bye"]
+    assert "Friday" not in "".join(grillo.column("SELECT content FROM ai_diary"))

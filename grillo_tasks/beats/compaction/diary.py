@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, case, exists, func, literal, select
 from grillo_tasks.chats.forget import OWN_DIARY
 from grillo_tasks.memory.recall.shelves import SHARED as SHARED
 from grillo_tasks.settings import settings
-from grillo_tasks.store import host
+from grillo_tasks.store import bulk, host
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.host_tables import DiaryEntry, IndexEntry
 from grillo_tasks.store.recall import HiddenSpan
@@ -74,7 +74,9 @@ def by_day(diary: list[DiaryRow]) -> dict[tuple[str, date], list[DiaryRow]]:
 
 def covered_total(db: Db) -> int:
     """How many rows, in the diary or the archive, have a memory."""
-    return len(_listed_by_the_host(db).union(db.column(select(Source.diary_id).where(~Source.restored))))
+    listed = _listed_by_the_host(db)
+    ours = select(func.count()).where(~Source.restored, ~bulk.among(Source.diary_id, listed))
+    return len(listed) + db.one(ours)
 
 
 def preview(diary: list[DiaryRow]) -> dict[str, int]:
@@ -101,4 +103,4 @@ def _listed_by_the_host(db: Db) -> set[int]:
     """The diary ids in the index rows that Grillo did not write. A hand-made row can hold any text."""
     ours = exists().where(Compaction.index_id == IndexEntry.id)
     lists = db.column(select(IndexEntry.source_ids).where(func.coalesce(IndexEntry.compaction_level, 1) == 1, ~ours))
-    return {int(digits) for ids in lists if ids and _ID_LIST.fullmatch(ids) for digits in re.findall(r"\d{1,19}", ids)}
+    return {int(digits) for ids in lists if ids and _ID_LIST.fullmatch(ids) for digits in re.findall(r"\d{1,18}", ids)}

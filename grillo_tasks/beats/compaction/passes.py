@@ -7,7 +7,7 @@ from sqlalchemy import exists, select, true
 from sqlalchemy.exc import DBAPIError
 
 from grillo_tasks.beats import runs
-from grillo_tasks.beats.compaction import diary, restore, unfinished
+from grillo_tasks.beats.compaction import diary, restore, unfinished, write
 from grillo_tasks.beats.compaction.fold import fold
 from grillo_tasks.beats.compaction.plan import Planned, Wanted, owe, plan
 from grillo_tasks.beats.compaction.report import report
@@ -16,11 +16,12 @@ from grillo_tasks.cortex import models
 from grillo_tasks.jobs import holds, locks, owed
 from grillo_tasks.logs import describe
 from grillo_tasks.settings import GrilloError, settings
+from grillo_tasks.store import bulk
 from grillo_tasks.store.db import OUTAGES, Db, transaction
 from grillo_tasks.store.host_tables import ArchivedEntry, IndexEntry
 from grillo_tasks.store.ledgers import Day
 from grillo_tasks.store.statuses import Ending, Status
-from grillo_tasks.store.tables import Run
+from grillo_tasks.store.tables import Compaction, Run
 from grillo_tasks.text.counting import counted
 
 BEAT_NAME = "compaction"
@@ -77,6 +78,8 @@ def _owe_days(db: Db, run_id: int, wanted: Wanted, *, dry_run: bool) -> None:
     if wanted.day and not dry_run:
         rows, days, moved = _plan_again(db, wanted, wanted.day)
     else:
+        if not dry_run and (outdated := write.of_edited_rows(db)):
+            restore.reopen(db, bulk.among(Compaction.id, outdated))
         rows = diary.rows(db, wanted.chat)
         if wanted.chat is None:
             unfinished.drop_those_that_are_gone(db, rows)

@@ -59,7 +59,9 @@ def plan(db: Db, rows: list[DiaryRow], wanted: Wanted) -> list[Planned]:
 
     # An owner's days that were never tried go first. Owners take turns, the longest wait first.
     units.sort(key=lambda unit: (last.tried_at if (last := tried.get((unit.chat, unit.day))) else NEVER, unit.day))
-    served = dict(db.tuples(select(Compaction.chat, func.max(Compaction.created_at)).group_by(Compaction.chat)))
+    theirs = bulk.among(Compaction.chat, {unit.chat for unit in units})
+    newest = select(Compaction.chat, func.max(Compaction.created_at)).where(theirs).group_by(Compaction.chat)
+    served = dict(db.tuples(newest))
     places: Counter[str] = Counter()
     turns = []
     for unit in units:

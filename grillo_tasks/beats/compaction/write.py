@@ -2,6 +2,8 @@
 
 import json
 import textwrap
+from collections.abc import Sequence
+from hashlib import md5
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import any_, bindparam, delete, func, select
@@ -20,6 +22,7 @@ from grillo_tasks.store.tables import Compaction, Source
 EMOTION_CHARS = 50
 """The narrowest `memories.emotion` in use. The index row keeps the whole feeling."""
 
+_READ_AS = "digest of the content that was read"
 _TAKE_ROW = insert(Source.table()).on_conflict_do_nothing()
 _DELETE_ROWS = delete(DiaryEntry).where(DiaryEntry.id == any_(bindparam("ids")))
 
@@ -42,7 +45,11 @@ def write(db: Db, day: Day, rows: list[WholeRow], memory: Memory, zone: ZoneInfo
     compaction_id = db.add(Compaction, compaction)
     links = activity_links.to_rows(db, day.source_ids)
     for row in rows:
-        archive_id, extra = (None, {}) if keep_raw else _archive(db, row)
+        archive_id, extra = (
+            (None, {_READ_AS: md5(row["content"].encode(), usedforsecurity=False).hexdigest()})
+            if keep_raw
+            else _archive(db, row)
+        )
         source = {
             Source.diary_id: row["id"],
             Source.compaction_id: compaction_id,
@@ -55,6 +62,12 @@ def write(db: Db, day: Day, rows: list[WholeRow], memory: Memory, zone: ZoneInfo
             raise Changed("another pass compacted it first")
     if not keep_raw:
         db.run(_DELETE_ROWS, ids=day.source_ids)
+
+
+def of_edited_rows(db: Db) -> Sequence[int]:
+    """The compactions of rows that stayed in the diary, and that the host has edited since."""
+    edited = Source.extra[_READ_AS].astext != func.md5(func.convert_to(DiaryEntry.content, "UTF8"))
+    return db.column(select(Source.compaction_id).join(DiaryEntry, DiaryEntry.id == Source.diary_id).where(edited))
 
 
 def check_unchanged(db: Db, day: Day, rows: list[WholeRow]) -> None:

@@ -34,7 +34,7 @@ _SETTLED_MESSAGES = (
     select(Message)
     .join(OwedReply, OwedReply.id == Message.reply_id)
     .where(OwedReply.settled_at.is_(None), OwedReply.due_at.is_(None), Message.settled_at.is_not(None))
-    .with_for_update(of=OwedReply, skip_locked=True)
+    .with_for_update(skip_locked=True)  # Both rows, or it could deadlock with the forgetting of the chat.
 )
 _NOW_MARKED = update(OwedReply).where(OwedReply.id.in_(bindparam("ids"))).values({OwedReply.marked: True})
 _MARKS = (

@@ -1,6 +1,6 @@
 """Whether a failure still leaves a reply owed. It does until the bot has really answered, or its window closes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -15,6 +15,8 @@ from grillo_tasks.delivery.policy import MANUAL, SEARCH_RESULT
 from grillo_tasks.settings import settings
 from grillo_tasks.store.ledgers import Message, OwedReply
 from grillo_tasks.store.statuses import Status
+from grillo_tasks.text.sentences import QUESTION
+from grillo_tasks.text.words import fold, words
 
 RECOVERY = "recovery"
 """The type of its messages."""
@@ -134,7 +136,7 @@ def _asked(turn: FailedTurn, lines: Sequence[Line]) -> Line | None:
 
 def _answered_at(turn: FailedTurn, asked: Line, lines: Sequence[Line], sent: Sequence[Sent]) -> datetime | None:
     """When the bot first answered. An outreach or a reminder is no answer, but the operator's own message can be."""
-    answers = [line.at for line in lines if line.own and line.at > asked.at]
+    answers = [line.at for line in _answers_to(asked, lines)]
     answers += [message.at for message in sent if message.beat_type in _ANSWERS and message.at > asked.at]
     answers.sort()
     if turn.line_id is not None:
@@ -146,6 +148,22 @@ def _answered_at(turn: FailedTurn, asked: Line, lines: Sequence[Line], sent: Seq
             if at > turn.failed_at and (count >= unanswered or at > turn.failed_at + apologies.NEAR)
         ]
     return min(answers, default=None)
+
+
+def _answers_to(asked: Line, lines: Sequence[Line]) -> Iterator[Line]:
+    """The host's later lines, less those that plainly go to someone else: they follow their question, or name them."""
+    before = asked
+    for line in (line for line in lines if line.at > asked.at):
+        if not line.own:
+            before = line
+            continue
+        to_another = before.sender_id != asked.sender_id and (QUESTION.search(before.text) or _names(line, before))
+        if not to_another or _names(line, asked):
+            yield line
+
+
+def _names(line: Line, other: Line) -> bool:
+    return not set(words(fold(other.speaker))[:1]).isdisjoint(words(fold(line.text)))
 
 
 def _unanswered_before(asked: Line, lines: Sequence[Line], sent: Sequence[Sent]) -> int:

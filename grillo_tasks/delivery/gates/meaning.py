@@ -7,6 +7,7 @@ import regex
 
 from grillo_tasks.settings import GrilloError, settings
 from grillo_tasks.text import embeddings
+from grillo_tasks.text.sentences import QUESTION
 from grillo_tasks.text.words import fold, is_unspaced, words_or_characters
 
 REPOSITORY = embeddings.REPOSITORY
@@ -20,7 +21,6 @@ Embed = Callable[[Sequence[str]], Sequence[bytes]]
 """Gives each text's vector. A caller that has a store passes one that remembers them there."""
 
 _EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\p{Variation_Selector}]")
-_QUESTION = regex.compile("[?？؟]")
 _remembered = lru_cache(maxsize=2048)(embeddings.embed)
 
 
@@ -72,7 +72,7 @@ def _fits(text: str) -> bool:
 
 def _scored_low(one: str, other: str) -> bool:
     """The model underrates two short questions, and two short statements of which one only adds words to the other."""
-    questions = _QUESTION.search(one) and _QUESTION.search(other)
+    questions = QUESTION.search(one) and QUESTION.search(other)
     if not (questions or _stems(one) <= _stems(other) or _stems(other) <= _stems(one)):
         return False
     return all(embeddings.length(_without_emoji(text)) <= SHORT for text in (one, other))

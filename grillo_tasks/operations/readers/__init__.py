@@ -11,9 +11,9 @@ from tempfile import NamedTemporaryFile
 
 from pydantic import ValidationError
 
-from grillo_tasks.operations.inputs import NewDiary, NewLine, fault
+from grillo_tasks.operations.inputs import EditedLine, NewDiary, NewLine, fault
 from grillo_tasks.operations.readers import daily_notes, rows, sillytavern, telegram, telegram_export
-from grillo_tasks.operations.readers.records import Record, records
+from grillo_tasks.operations.readers.records import EDITED, Record, records
 from grillo_tasks.operations.readers.source import DateOrder, Source, UnknownFormat, Unreadable
 from grillo_tasks.settings import GrilloError
 
@@ -31,7 +31,7 @@ def read_chat(source: Source) -> Iterator[NewLine]:
     with _reading(source, _CHAT_FORMATS):
         has_bot = False
         for record in _chat_records(source):
-            line = NewLine.model_validate(record)
+            line = (EditedLine if record.get(EDITED) else NewLine).model_validate(record)
             if not (line.id or line.created_at):  # Only its place tells it from the same words said again.
                 line.id = f"{source.place} of an import: {line.sender_id}: {line.text}"
             has_bot = has_bot or line.sender_id == "self"

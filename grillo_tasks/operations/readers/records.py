@@ -21,6 +21,8 @@ from grillo_tasks.operations.readers.source import (
 )
 
 Record = dict[str, Any]
+EDITED = "\0edited"
+"""A key that only a reader sets."""
 
 _ARRAY_OR_INDENTED = re.compile(rb"\[\s*[{\]]|\{[ \t]*[\r\n]")
 _ABOVE_JSON = re.compile(rb"(```|//).*\s+[{\[]")

@@ -12,7 +12,7 @@ from itertools import islice
 from pydantic import BaseModel, ValidationError
 
 from grillo_tasks.operations.readers.dates import Dates
-from grillo_tasks.operations.readers.records import Record
+from grillo_tasks.operations.readers.records import EDITED, Record
 from grillo_tasks.operations.readers.source import Source, UnknownFormat, Unreadable
 from grillo_tasks.operations.readers.telegram_export import Message, messages, supergroup_id
 from grillo_tasks.operations.readers.timeline import Timeline
@@ -47,6 +47,7 @@ def lines(source: Source) -> Iterator[Record]:
     paths = _paths(source, chats, bot)
     dates, timeline = Dates(source, lambda _: ()), Timeline(source)
     topics: dict[int, dict[int, int]] = defaultdict(dict)
+    last = None
     for index, message in messages(source, []):
         if index not in paths:
             continue
@@ -56,7 +57,7 @@ def lines(source: Source) -> Iterator[Record]:
         elif message.kind == "text" and not message.words.strip():
             source.leave_out("no text")
         else:
-            line = {
+            line: Record = {
                 "interface_path": f"{paths[index]}/{topic}" if topic else paths[index],
                 "sender_id": "self" if message.sender == bot else message.sender,
                 "sender_name": message.name,
@@ -68,6 +69,8 @@ def lines(source: Source) -> Iterator[Record]:
                 written = dates.read(message.date_unixtime or message.date)
             except Unreadable as fault:
                 raise Unreadable(f"date: {fault}") from None
+            # Of several lines of one second, only the first could be told from those that were stored before it.
+            line[EDITED], last = bool(message.edited) and written != last, written
             yield timeline.dated(line, written)
 
 

@@ -22,6 +22,7 @@ class Message(BaseModel):
     date: str | None = None
     """In the zone of the computer that made the export. Older exports have no other time."""
     date_unixtime: str | None = None
+    edited: str | None = None
     name: str | None = Field(None, alias="from")
     from_id: str | None = Field(None, pattern=r"^(user|chat|channel)?-?[0-9]{1,20}$")
     action: str | None = None

@@ -1,4 +1,4 @@
-"""Indexes by which an observer run and a night cost what is new."""
+"""An index of the chats among which an observer run chooses."""
 
 from alembic import op
 
