@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.dialects.postgresql import insert
 
-from grillo_tasks.chats import heard, records
+from grillo_tasks.chats import groups, heard, records
 from grillo_tasks.chats.paths import chat_key, paths_of
 from grillo_tasks.jobs import holds
 from grillo_tasks.store import host
@@ -73,6 +73,7 @@ def forget(db: Db, path: str, *, mute: bool = True) -> dict[str, Any]:
     """
     chat = chat_key(path)
     row = records.lock(db, chat)
+    groups.lock(db, chat)
     said = heard.in_whole_history(db, chat, paths_of(db, chat), row)
     deleted = dict.fromkeys(("lines", "diary", "memories", "records"), 0)
     for table, test in holdings(db, chat).items():

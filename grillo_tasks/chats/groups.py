@@ -49,7 +49,7 @@ def as_it_is_now(db: Db, chat: str, group: str) -> Group:
 
 
 def lock(db: Db, chat: str) -> None:
-    """After the chat's own lock. Two threads cannot then pass the group's gates at the same moment."""
+    """After the chat's own lock. Two threads cannot then pass the group's gates, or change its plans, at once."""
     if group := group_of(chat):
         db.lock(f"group {group}")
 

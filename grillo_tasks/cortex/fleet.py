@@ -71,14 +71,19 @@ def owed_reply(job: Job[Any], compose: Callable[[client.Write, int], str | NoMes
     """
     errors: list[CortexError] = []
     able = models.for_owed_replies()
+    if not job.failures:
+        job.model = None  # So through failed tries, it can only name a model whose answer was unusable.
+    another = any(model.name != job.model for model in able)
     for model in able:
-        if job.failures >= UNUSABLE_TRIES and [other for other in able if other.name == job.model] == [model] != able:
+        if another and model.name == job.model and job.failures >= UNUSABLE_TRIES:
             errors.append(Unusable(f"{model.name} wrote nothing fit to send"))
             continue
         try:
             reply = compose(writer(job, model, owed=True, seconds=_patience(model)), model.window)
         except CortexError as error:
             errors.append(error)
+            if model.name == job.model and not isinstance(error, Unusable):
+                job.model = None
         else:
             if isinstance(reply, str):
                 job.failures = 0

@@ -9,7 +9,7 @@ from sqlalchemy import delete, exists, select, update
 
 from grillo_tasks.beats.compaction import diary, refold
 from grillo_tasks.beats.observer import passive
-from grillo_tasks.chats import records
+from grillo_tasks.chats import groups, records
 from grillo_tasks.chats.catch_up import read_again
 from grillo_tasks.chats.forget import activity_note
 from grillo_tasks.chats.history import SPEAKER, TICK, History
@@ -83,7 +83,7 @@ def _edit(db: Db, lines: Sequence[NewLine]) -> int:
         new = wanted[line.id]
         if new.stored_text != line.message_text and new.sender_id == line.sender_id:
             changes[chat_key(line.interface_path)].append(Change(line, new.stored_text))
-    for chat, some in changes.items():
+    for chat, some in sorted(changes.items()):
         apply(db, rows[chat], some)
     return sum(map(len, changes.values()))
 
@@ -102,7 +102,7 @@ def _by_its_time(db: Db, line: NewLine) -> int | None:
 
 
 def apply(db: Db, row: Chat, changes: Sequence[Change]) -> None:
-    chat = row.chat
+    groups.lock(db, chat := row.chat)
     # What is being written, or waits, may speak of the old words. An owed reply is then written again.
     owed.settle_all(db, Draft, Draft.chat == chat, Status.STALE, _CHANGED)
     owed.start_over(db, OwedReply, OwedReply.chat == chat)

@@ -54,7 +54,7 @@ def add_chat(file: Checked, progress: Progress) -> dict[str, int]:
         before = highest_id(db)
 
     def add(db: Db, lines: Sequence[NewLine]) -> int:
-        return intake.add_lines(db, overlap.not_yet_stored(db, lines, before) if before else lines)
+        return intake.add_lines(db, overlap.not_yet_stored(db, lines, before, file.source.remark) if before else lines)
 
     counts = _add(add, file.again(read_chat), file.rows, progress)
     fold()

@@ -9,7 +9,7 @@ from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from pydantic_core import to_json
-from sqlalchemy import DateTime, Text, bindparam, column, func, select
+from sqlalchemy import DateTime, Text, bindparam, column, exists, func, select
 from sqlalchemy.exc import IntegrityError
 
 from grillo_tasks.beats.compaction import diary
@@ -143,10 +143,11 @@ def _mark(db: Db, stored: list[tuple[NewLine, int]]) -> None:
 def _place(db: Db, lines: Sequence[NewLine]) -> list[datetime | None]:
     """Give each line the first free time from its own on. A timed line with no id gets None if it is stored already."""
     asked = [(line.interface_path, line.created_at or db.now) for line in lines]
-    near = paths_with_lines_near(db, asked)
+    reach = len(lines) * TICK  # How far they can push each other.
+    near = paths_with_lines_near(db, asked, reach)
     if not near and len(set(asked)) == len(asked):
         return [at for _, at in asked]
-    taken = _lines_from(db, {slot for slot in asked if slot[0] in near}) if near else {}
+    taken = _lines_from(db, {slot for slot in asked if slot[0] in near}, reach) if near else {}
     passed: defaultdict[Slot, set[Words]] = defaultdict(set)
     free: dict[Slot, datetime] = {}
     times: list[datetime | None] = []
@@ -171,13 +172,13 @@ def paths_with_lines_near(db: Db, slots: Iterable[Slot], margin: timedelta = tim
     return set(db.column(_WITH_LINES_IN_SPAN, spans=to_json(spans).decode()))
 
 
-def _lines_from(db: Db, slots: Iterable[Slot]) -> dict[Slot, Words]:
-    """The stored lines in these slots, and those that follow close behind them."""
+def _lines_from(db: Db, slots: Iterable[Slot], reach: timedelta) -> dict[Slot, Words]:
+    """The stored lines that lie within `reach` behind these slots, and those that follow close behind them."""
     given = bulk.table_of(_SLOT, slots)
-    at_the_slot = (HistoryLine.interface_path == given.c.interface_path) & (
-        HistoryLine.created_at == given.c.created_at
+    in_reach = (HistoryLine.interface_path == given.c.interface_path) & HistoryLine.created_at.between(
+        given.c.created_at, given.c.created_at + reach
     )
-    taken = select(*_SLOT).join_from(given, HistoryLine, at_the_slot).subquery()
+    taken = select(given).where(exists().where(in_reach)).subquery()
     behind = (HistoryLine.interface_path == taken.c.interface_path) & HistoryLine.created_at.between(
         taken.c.created_at, taken.c.created_at + _LONGEST_QUEUE
     )

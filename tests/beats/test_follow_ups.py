@@ -8,6 +8,7 @@ from grillo_tasks.delivery import outbox
 from grillo_tasks.embedded import sample
 from grillo_tasks.jobs.prune import prune
 from grillo_tasks.operations import messages
+from grillo_tasks.operations.edits import delete_line
 from grillo_tasks.store import clock
 from grillo_tasks.store.db import transaction
 from tests.support.notes import DM, EXAM, EXAM_LINE, MONDAY, note
@@ -261,6 +262,7 @@ def test_a_plan_that_is_told_in_two_threads_of_a_group_gets_one_follow_up(grillo
         (EXAM["text"], "plan", "Ada's exam was moved.", "2035-01-15", [16]),
         (EXAM["text"], "fact", "Ada's exam is cancelled.", "", []),
         (EXAM["text"], "fact", "Ada has a new dog.", "", [13]),
+        ("Ada plans to sit an exam on Friday.", "fact", "Ada plans to buy a bike on Friday.", "", [13]),
         ("Ada hat eine Prüfung.", "fact", "Ada hat die Prüfung bestanden.", "", []),
         ("Ada hat eine Prüfung.", "fact", "Ada hat eine Katze.", "", [13]),
         ("Adaは試験がある。", "fact", "Adaの試験は中止になった。", "", []),
@@ -279,3 +281,17 @@ def test_news_of_a_plan_in_another_thread_of_the_group_takes_its_follow_up_along
         reader.run_at(day, 13)
     assert reader.follow_ups() == days
     assert plan not in reader.readings[1].prompt
+
+
+@pytest.mark.parametrize("taken_back", [False, True])
+def test_such_news_holds_when_its_thread_is_read_first_and_until_its_line_is_deleted(grillo, reader, taken_back):
+    reader.known.append(note("fact", "Ada's exam is cancelled.", "It is off"))
+    news = reader.says("It is off", "telegram_bot/-100/1")
+    grillo.run("observe")
+    reader.says(EXAM_LINE, "telegram_bot/-100", hours=2)
+    grillo.run("observe")
+    if taken_back:
+        with transaction() as db:
+            delete_line(db, "telegram_bot/-100/1", news)
+    reader.run_at(13, 13)
+    assert reader.follow_ups() == [13] * taken_back

@@ -228,14 +228,17 @@ def test_a_reply_follows_the_edit_or_deletion_of_its_question(api, grillo, waiti
     [
         ("Bot, what is 2 + 2?", "Four.", "recovered"),
         ("Tell me a joke", "Here is one, Ben: a fish walks home.", "recovered"),
-        ("Anyone here?", "Ada, it leaves at nine.", "superseded"),
-        ("brb", "It leaves at nine.", "superseded"),
+        ("Anyone here?", "At nine, Ada.", "superseded"),
+        ("brb", "At nine.", "superseded"),
+        ("Yes, when does it leave?", "At nine.", "superseded"),
+        ("Bot, what is 2 + 2?", "Four.|Oh, and at nine.", "superseded"),
     ],
 )
 def test_the_hosts_reply_to_someone_else_is_no_answer(grillo, during_the_call, bystander, host, outcome):
     def talk():
         grillo.line(GROUP, bystander, sender="8", name="Ben")
-        grillo.line(GROUP, host, sender="self")
+        for text in host.split("|"):
+            grillo.line(GROUP, text, sender="self")
 
     failed_a_minute_ago(grillo, GROUP)
     meanwhile(grillo, during_the_call, talk)

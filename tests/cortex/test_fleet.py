@@ -160,3 +160,19 @@ def test_a_model_that_answers_badly_is_not_asked_again_and_again_while_the_other
     grillo.model.script = lambda call: ANSWER
     grillo.rest(seconds=21)
     assert grillo.said() == [ANSWER]
+
+
+def test_a_model_whose_good_reply_went_stale_is_asked_again_after_its_outage(grillo, spare):
+    def overtaken(call):
+        grillo.line("local/a", "The late one, I mean.")
+        grillo.model.script = lambda call: Response(503)
+        return ANSWER
+
+    grillo.model.script, spare.script = overtaken, lambda call: Response(503)
+    fail(grillo)
+    grillo.run("recover")
+    for _ in range(8):
+        grillo.rest(seconds=21)
+    grillo.model.script = lambda call: "At eleven."
+    grillo.rest(seconds=21)
+    assert grillo.said() == ["At eleven."]

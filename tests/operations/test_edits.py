@@ -226,3 +226,14 @@ def test_a_deleted_line_goes_from_its_own_day_though_the_next_day_has_the_same_w
     grillo.json("restore", ago(days=5).date(), "--chat", ADA)
     assert (delete(api, "1"), memories(api)) == (200, [])
     assert grillo.column("SELECT content FROM ai_diary") == ["Ada: Zurich!"]
+
+
+def test_lines_of_one_time_pass_over_a_stored_one_behind_a_deleted_one(api):
+    def post(*names):
+        lines = [
+            {"interface_path": ADA, "sender_id": "7", "text": name, "id": name, "created_at": at} for name in names
+        ]
+        return api.post("/lines", json=lines).raise_for_status().json()["added"]
+
+    at = ago(hours=1).isoformat()
+    assert (post("a", "b"), delete(api, "a"), post("c", "d")) == (2, 200, 2)

@@ -150,5 +150,7 @@ def test_a_message_that_was_edited_between_two_exports_is_stored_once_in_its_new
     assert imported(hello, telegram.said(2, telegram.ADA, "Exam on Friday")) == 2
     later = telegram.said(2, telegram.ADA, "Exam on Monday", **edited), telegram.said(3, telegram.ADA, "Bye", **edited)
     assert [imported(hello, *later) for _ in range(2)] == [1, 0]
+    assert imported(hello, telegram.said(2, telegram.ADA, "Exam on Friday")) == 0
+    assert imported(hello, telegram.said(2, telegram.ADA, "", media_type="voice_message", **edited)) == 0
     assert [line[2] for line in history(grillo)] == ["Hello", "Exam on Monday", "Bye"]
     assert "Friday" not in "".join(grillo.column("SELECT content FROM ai_diary"))

@@ -103,4 +103,6 @@ def _listed_by_the_host(db: Db) -> set[int]:
     """The diary ids in the index rows that Grillo did not write. A hand-made row can hold any text."""
     ours = exists().where(Compaction.index_id == IndexEntry.id)
     lists = db.column(select(IndexEntry.source_ids).where(func.coalesce(IndexEntry.compaction_level, 1) == 1, ~ours))
-    return {int(digits) for ids in lists if ids and _ID_LIST.fullmatch(ids) for digits in re.findall(r"\d{1,18}", ids)}
+    return {
+        int(digits) for ids in lists if ids and _ID_LIST.fullmatch(ids) for digits in re.findall(r"\b\d{1,18}\b", ids)
+    }

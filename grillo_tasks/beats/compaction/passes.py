@@ -78,7 +78,7 @@ def _owe_days(db: Db, run_id: int, wanted: Wanted, *, dry_run: bool) -> None:
     if wanted.day and not dry_run:
         rows, days, moved = _plan_again(db, wanted, wanted.day)
     else:
-        if not dry_run and (outdated := write.of_edited_rows(db)):
+        if not dry_run and (outdated := write.of_edited_rows(db, wanted.chat)):
             restore.reopen(db, bulk.among(Compaction.id, outdated))
         rows = diary.rows(db, wanted.chat)
         if wanted.chat is None:

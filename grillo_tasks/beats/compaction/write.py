@@ -64,10 +64,15 @@ def write(db: Db, day: Day, rows: list[WholeRow], memory: Memory, zone: ZoneInfo
         db.run(_DELETE_ROWS, ids=day.source_ids)
 
 
-def of_edited_rows(db: Db) -> Sequence[int]:
-    """The compactions of rows that stayed in the diary, and that the host has edited since."""
+def of_edited_rows(db: Db, chat: str | None) -> Sequence[int]:
+    """The compactions of rows that stayed in the diary, and that the host has edited since.
+
+    With `chat`, only that owner's. One whose memory was deleted is left out.
+    """
     edited = Source.extra[_READ_AS].astext != func.md5(func.convert_to(DiaryEntry.content, "UTF8"))
-    return db.column(select(Source.compaction_id).join(DiaryEntry, DiaryEntry.id == Source.diary_id).where(edited))
+    found = select(Compaction.id).join(Source).join(DiaryEntry, DiaryEntry.id == Source.diary_id)
+    found = found.where(edited, Compaction.memory_id.is_not(None))
+    return db.column(found if chat is None else found.where(Compaction.chat == chat))
 
 
 def check_unchanged(db: Db, day: Day, rows: list[WholeRow]) -> None:

@@ -11,7 +11,7 @@ from grillo_tasks.beats.observer import follow_ups
 from grillo_tasks.beats.observer.message import outreach
 from grillo_tasks.beats.observer.read import first_page, read_page
 from grillo_tasks.beats.scene import Scene
-from grillo_tasks.chats import facts, records
+from grillo_tasks.chats import facts, groups, records
 from grillo_tasks.chats.catch_up import read_again
 from grillo_tasks.chats.facts import NEVER, OUTREACH
 from grillo_tasks.chats.history import History, LockedHistory
@@ -87,6 +87,7 @@ def _write(job: Job[Draft]) -> None:
             return _read_first(job, page)
     with transaction() as db:
         records.lock(db, job.row.chat)
+        groups.lock(db, job.row.chat)
         _finish(db, job, outset, text)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, select
@@ -12,6 +13,7 @@ from grillo_tasks.chats import facts
 from grillo_tasks.chats.history import History, Line
 from grillo_tasks.chats.verdicts import unroutable
 from grillo_tasks.delivery.policy import MANUAL, SEARCH_RESULT
+from grillo_tasks.memory.recall.terms import filed_under
 from grillo_tasks.settings import settings
 from grillo_tasks.store.ledgers import Message, OwedReply
 from grillo_tasks.store.statuses import Status
@@ -151,19 +153,19 @@ def _answered_at(turn: FailedTurn, asked: Line, lines: Sequence[Line], sent: Seq
 
 
 def _answers_to(asked: Line, lines: Sequence[Line]) -> Iterator[Line]:
-    """The host's later lines, less those that plainly go to someone else: they follow their question, or name them."""
-    before = asked
-    for line in (line for line in lines if line.at > asked.at):
-        if not line.own:
-            before = line
-            continue
-        to_another = before.sender_id != asked.sender_id and (QUESTION.search(before.text) or _names(line, before))
-        if not to_another or _names(line, asked):
+    """The host's later lines, less those that plainly go to someone else."""
+    for before, line in pairwise([asked, *(line for line in lines if line.at > asked.at)]):
+        if line.own and not _goes_to_another(asked, before, line):
             yield line
 
 
-def _names(line: Line, other: Line) -> bool:
-    return not set(words(fold(other.speaker))[:1]).isdisjoint(words(fold(line.text)))
+def _goes_to_another(asked: Line, before: Line, line: Line) -> bool:
+    """It follows a bystander's question, or names them, and neither line speaks of the asker or their subject."""
+    if before.own or before.sender_id == asked.sender_id:
+        return False
+    named = set(words(fold(before.speaker))) <= set(words(fold(line.text)))
+    on_the_subject = set(filed_under(f"{asked.speaker} {asked.text}")) & set(filed_under(f"{before.text} {line.text}"))
+    return bool(named or QUESTION.search(before.text)) and not on_the_subject
 
 
 def _unanswered_before(asked: Line, lines: Sequence[Line], sent: Sequence[Sent]) -> int:

@@ -73,7 +73,8 @@ def _fits(text: str) -> bool:
 def _scored_low(one: str, other: str) -> bool:
     """The model underrates two short questions, and two short statements of which one only adds words to the other."""
     questions = QUESTION.search(one) and QUESTION.search(other)
-    if not (questions or _stems(one) <= _stems(other) or _stems(other) <= _stems(one)):
+    fewer, more = sorted((_stems(one), _stems(other)), key=len)
+    if not (questions or (fewer and fewer <= more)):
         return False
     return all(embeddings.length(_without_emoji(text)) <= SHORT for text in (one, other))
 

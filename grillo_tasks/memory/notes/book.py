@@ -8,6 +8,7 @@ from sqlalchemy import bindparam, delete, insert, select, update
 
 from grillo_tasks.chats import plans, records
 from grillo_tasks.chats.history import History
+from grillo_tasks.chats.paths import group_of
 from grillo_tasks.jobs import owed
 from grillo_tasks.store import host
 from grillo_tasks.store.db import Db, Values, by_name
@@ -71,7 +72,7 @@ def add(db: Db, chat: str, values: Values, replaces: Iterable[Note] = ()) -> Not
 
 
 def end(db: Db, note: Note, replaced_by: int) -> None:
-    """This leaves the chat's row alone, so it may be called for a plan of a thread that the caller has not locked."""
+    """This leaves the chat's row alone, so for a plan of another thread it is enough to hold the group's lock."""
     db.change(Note, note.id, {Note.ended_at: db.now, Note.replaced_by: replaced_by})
     _withdraw_follow_up(db, note)
 
@@ -136,7 +137,10 @@ def _undo(db: Db, notes: Sequence[Note]) -> None:
         remove(db, note)
         # If a later note had replaced this one, the earlier ones pass to that note.
         passed_on = {Note.replaced_by: note.replaced_by, Note.ended_at: note.replaced_by and note.ended_at}
-        earlier = (Note.chat == note.chat) & (Note.replaced_by == note.id) & (Note.text != "")
+        threads = select(Chat.chat).where(Chat.whole_group == group) if (group := group_of(note.chat)) else []
+        earlier = (
+            ((Note.chat == note.chat) | Note.chat.in_(threads)) & (Note.replaced_by == note.id) & (Note.text != "")
+        )
         db.run(update(Note).where(earlier).values(passed_on))
 
 

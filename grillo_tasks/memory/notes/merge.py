@@ -51,10 +51,10 @@ def _add(db: Db, row: Chat, finding: Finding, replaced: list[Note]) -> None:
     said = finding.said
     what = {Note.kind: finding.kind, Note.text: finding.text, Note.date: finding.day}
     source = {Note.line_id: said.line.id, Note.quote: finding.quote, Note.speaker: said.speaker, Note.said_at: said.at}
-    elsewhere = threads.plans_elsewhere(db, row, finding)
+    elsewhere = threads.elsewhere(db, row, finding)
     told_twice = finding.kind is NoteKind.PLAN and any(plan.date == finding.day for plan in elsewhere)
     note = book.add(db, row.chat, {**what, **source, Note.ended_at: db.now if told_twice else None}, replaced)
-    threads.end_those_it_speaks_of(db, elsewhere, note)
+    threads.end_what_is_outdated(db, note, elsewhere)
     if finding.kind is NoteKind.LEAVE_ALONE:
         # The "bye" that followed the wish is no new beginning.
         records.change(db, row.chat, {Chat.left_alone_at: max(said.at, row.read_until or said.at)})

@@ -11,6 +11,7 @@ from sqlalchemy import select
 from grillo_tasks.chats import plans
 from grillo_tasks.memory.notes import book
 from grillo_tasks.memory.notes.claims import Finding
+from grillo_tasks.memory.summaries import calendar
 from grillo_tasks.memory.summaries.vocabulary import word_list
 from grillo_tasks.store.db import Db
 from grillo_tasks.store.notes import Note
@@ -19,35 +20,42 @@ from grillo_tasks.store.tables import Chat
 from grillo_tasks.text.loading import loaded_once
 from grillo_tasks.text.terms import search_terms
 
+_KINDS = (NoteKind.PLAN, NoteKind.FACT)
 _LANGUAGES = ("en", "de", "nl", "fr", "es", "pt", "it", "ru", "ja", "zh", "ko")
 _EVERYDAY_BUCKETS = 350
 """These hold the words that come more than three times in 10,000."""
-_GRAMMAR = regex.compile(r"^.$|\p{Hiragana}|[다요]$")
+_OF_ANY_PLAN = "plans attend tomorrow tonight weekend plant planea planeja prévoit планирует 予定 计划"
+_NO_SUBJECT = regex.compile(r"^.$|\d|\p{Hiragana}|[다요]$")
 
 
-def plans_elsewhere(db: Db, row: Chat, finding: Finding) -> Sequence[Note]:
-    """Those of the finding's speaker that are still to be asked about, or have been."""
-    if finding.kind not in (NoteKind.PLAN, NoteKind.FACT) or not row.whole_group:
+def elsewhere(db: Db, row: Chat, finding: Finding) -> Sequence[Note]:
+    """The facts and plans of the finding's speaker that are current, or have been asked about."""
+    if finding.kind not in _KINDS or not row.whole_group:
         return []
     threads = select(Chat.chat).where(Chat.whole_group == row.whole_group, Chat.chat != row.chat)
     theirs = select(Note).where(Note.chat.in_(threads), Note.speaker == finding.said.speaker)
-    return db.rows(theirs.where(Note.kind == NoteKind.PLAN, Note.ended_at.is_(None) | plans.ASKED))
+    return db.rows(theirs.where(Note.kind.in_(_KINDS), Note.ended_at.is_(None) | plans.ASKED))
 
 
-def end_those_it_speaks_of(db: Db, elsewhere: Sequence[Note], note: Note) -> None:
-    """A later note on the same subject may move the plan, cancel it or tell how it went. In doubt, nobody is asked."""
-    for plan in elsewhere:
-        later = plan.ended_at is None and plan.said_at < note.said_at and plan.date != note.date
-        if later and _subject(note) & _subject(plan):
-            book.end(db, plan, note.id)
+def end_what_is_outdated(db: Db, note: Note, others: Sequence[Note]) -> None:
+    """A later note on a plan's subject may move it, cancel it or tell how it went. In doubt, nobody is asked.
+
+    The threads may be read in any order.
+    """
+    for other in others:
+        plan, later = sorted((note, other), key=lambda each: each.said_at)
+        stands = plan.kind is NoteKind.PLAN and plan.ended_at is None
+        if stands and plan.date != later.date and _subject(plan) & _subject(later):
+            book.end(db, plan, later.id)
 
 
 def _subject(note: Note) -> set[str]:
     terms = set(search_terms(note.text)).difference(search_terms(note.speaker or ""), _everyday_terms())
-    return {term for term in terms if not _GRAMMAR.search(term)}
+    return {term for term in terms if not _NO_SUBJECT.search(term)}
 
 
 @loaded_once()
 def _everyday_terms() -> frozenset[str]:
     buckets = (bucket for code in _LANGUAGES for bucket in word_list(code, "small")[:_EVERYDAY_BUCKETS])
-    return frozenset(term for bucket in buckets for term in search_terms(" ".join(bucket)))
+    words = (word for some in (*buckets, *map(calendar.names, _LANGUAGES)) for word in some)
+    return frozenset(search_terms(" ".join([*words, _OF_ANY_PLAN])))
