@@ -87,6 +87,19 @@ def test_a_bad_url_is_one_fault_and_skips_only_what_needs_it(grillo, doctor):
     assert {"redis", "workers", "transports"} <= doctor("ok", sweep=False).keys()
 
 
+def test_the_key_of_a_fallback_with_a_bad_url_is_not_sent_to_the_main_endpoint(grillo, doctor):
+    grillo.set(cortex_fallback="second", cortex_fallback_url="example.org/v1", cortex_fallback_api_key="MARKED")
+    assert doctor("skipped", sweep=False)["model"] == "mend GRILLO_CORTEX_FALLBACK_URL first\n"
+    assert not grillo.model.calls
+
+
+@pytest.mark.parametrize("key", ["GRILLO_TELEGRAM_API_URL", "GRILLO_DISCORD_API_URL"])
+def test_a_platform_with_a_bad_url_is_not_checked_at_its_default_one(grillo, doctor, monkeypatch, key):
+    monkeypatch.setattr("grillo_tasks.operations.doctor.outside.check_transports", list)
+    grillo.set(**{key: "localhost:8081"})
+    assert doctor("skipped", sweep=False)["transports"] == f"mend {key} first\n"
+
+
 def test_an_env_file_that_cannot_be_read_is_a_fault(doctor, tmp_path):
     (tmp_path / ".env").write_bytes("GRILLO_PERSONA_NAME=Zoë".encode("utf-16"))
     assert doctor(sweep=False) == {"settings": ".env: save it as UTF-8\n"}

@@ -8,6 +8,15 @@ from grillo_tasks.operations.doctor.finding import Finding
 
 Check = Callable[[], Iterable[Finding]]
 
+# A refused URL is unset for the checks, so a call would take its key or token to the default address instead.
+_MODEL_KEYS = (
+    "GRILLO_CORTEX_URL",
+    "GRILLO_CORTEX_API_KEY",
+    "GRILLO_CORTEX_FALLBACK_URL",
+    "GRILLO_CORTEX_FALLBACK_API_KEY",
+)
+_PLATFORM_URLS = ("GRILLO_TELEGRAM_API_URL", "GRILLO_DISCORD_API_URL")
+
 
 def examine(find_store: Callable[[], object]) -> Iterator[Finding]:
     """Findings, as they come. `find_store` takes on the settings of a running `grillo up`."""
@@ -33,10 +42,10 @@ def examine(find_store: Callable[[], object]) -> Iterator[Finding]:
         yield from _run("neighbours", fleet.neighbours, no_redis or no_schema)
         yield from _run("beat", fleet.beat, no_redis)
         yield from _run("schedule", fleet.schedule, no_schema)
-        yield from _run("model", outside.model, unless_bad("GRILLO_CORTEX_URL", "GRILLO_CORTEX_API_KEY"))
+        yield from _run("model", outside.model, unless_bad(*_MODEL_KEYS))
         yield from _run("prompts", outside.prompt_files)
         yield from _run("meaning model", outside.meaning_model)
-        yield from _run("transports", outside.transports)
+        yield from _run("transports", outside.transports, unless_bad(*_PLATFORM_URLS))
         yield from _run("chats", outside.chats_with_no_transport, no_schema)
         yield from _run("API token", outside.api_token, unless_bad("GRILLO_API_TOKEN"))
         yield from _run("persona", synth.persona, no_schema)
