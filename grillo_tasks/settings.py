@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
 import platformdirs
+from dotenv import dotenv_values
 from pydantic import (
     AfterValidator,
-    AliasChoices,
     BeforeValidator,
     Field,
     PositiveInt,
@@ -114,6 +114,7 @@ Count = Annotated[int, Field(ge=0)]
 Lower = BeforeValidator(lambda value: str(value).lower())
 Action = Literal["write_memory", "send_message"]
 
+ENV_FILE, ENV_ENCODING = ".env", "utf-8-sig"
 LEVELS = ("none", "low", "medium", "high")
 SWEEP_INTERVAL = 15
 REDIS_PREFIX = "grillo:"
@@ -126,7 +127,7 @@ class Settings(BaseSettings):
     """docs/settings.md explains each key."""
 
     model_config = SettingsConfigDict(
-        env_prefix="GRILLO_", env_file=".env", env_file_encoding="utf-8-sig", extra="ignore", frozen=True
+        env_prefix="GRILLO_", env_file=ENV_FILE, env_file_encoding=ENV_ENCODING, extra="ignore", frozen=True
     )
 
     database_url: (
@@ -137,9 +138,7 @@ class Settings(BaseSettings):
         ]
         | None
     ) = None
-    redis_url: Annotated[SecretStr, _url("rediss?", "redis://:PASSWORD@HOST:6379/0")] | None = Field(
-        None, validation_alias=AliasChoices("GRILLO_REDIS_URL", "CELERY_BROKER_URL")
-    )
+    redis_url: Annotated[SecretStr, _url("rediss?", "redis://:PASSWORD@HOST:6379/0")] | None = None
     home: Path = platformdirs.user_data_path("grillo")
     web_host: str = "127.0.0.1"
     web_port: Port = 8420
@@ -225,8 +224,6 @@ class Settings(BaseSettings):
     def _trim(cls, values: dict[str, Any]) -> dict[str, Any]:
         """Spaces around a value mean nothing, and an empty value is an unset one."""
         trimmed = {key: value.strip() if isinstance(value, str) else value for key, value in values.items()}
-        if trimmed.get("GRILLO_REDIS_URL") == "":
-            trimmed["GRILLO_REDIS_URL"] = os.environ.get("CELERY_BROKER_URL", "").strip()
         return {key: value for key, value in trimmed.items() if value != ""}
 
     @field_validator("home")
@@ -283,20 +280,32 @@ class Settings(BaseSettings):
         return key in self.model_fields_set
 
 
+def given() -> dict[str, str]:
+    """Every variable of `.env` and of the environment, which overrides it, by its name in capitals."""
+    try:
+        in_file = dotenv_values(ENV_FILE, encoding=ENV_ENCODING)
+    except UnicodeDecodeError:
+        raise GrilloError(f"{ENV_FILE}: save it as UTF-8") from None
+    except OSError as error:
+        raise GrilloError(f"{ENV_FILE}: cannot read it: {error.strerror}") from None
+    return {key.upper(): value or "" for key, value in (*in_file.items(), *os.environ.items())}
+
+
 @cache
 def settings() -> Settings:
     """This process's settings. Raises a GrilloError that names the first bad key."""
+    variables = given()
+    redis_key = "GRILLO_REDIS_URL" if variables.get("GRILLO_REDIS_URL", "").strip() else "CELERY_BROKER_URL"
     try:
-        return Settings()
-    except UnicodeDecodeError:
-        raise GrilloError(".env: save it as UTF-8") from None
+        return Settings(redis_url=variables.get(redis_key, ""))
     except ValidationError as invalid:
         error = invalid.errors()[0]
         cause = error["msg"].removeprefix("Value error, ")
         if not error["loc"]:
             raise GrilloError(cause) from None
-        key = str(error["loc"][0]).upper()
-        raise GrilloError(f"{key if key.startswith(('GRILLO_', 'CELERY_')) else 'GRILLO_' + key}: {cause}") from None
+        field = str(error["loc"][0])
+        key = redis_key if field == "redis_url" else f"GRILLO_{field.upper()}"
+        raise GrilloError(f"{key}: {cause}") from None
 
 
 def adopt(environment: dict[str, str]) -> None:

@@ -104,3 +104,33 @@ def test_an_empty_redis_url_leaves_celerys_in_force(given, monkeypatch):
     monkeypatch.setenv("CELERY_BROKER_URL", "redis://broker/1")
     settings.cache_clear()
     assert settings().required_url("redis_url") == "redis://broker/1"
+
+
+@pytest.mark.parametrize(
+    ("in_file", "in_shell"),
+    [
+        ("GRILLO_REDIS_URL=redis://right", {"CELERY_BROKER_URL": "redis://another-app"}),
+        ("GRILLO_REDIS_URL=redis://right", {"CELERY_BROKER_URL": "amqp://another-app"}),
+        ("GRILLO_REDIS_URL=redis://right", {"CELERY_BROKER_URL": ""}),
+        ("GRILLO_REDIS_URL=\nCELERY_BROKER_URL=redis://right", {}),
+    ],
+)
+def test_grillos_redis_url_comes_before_celerys_wherever_each_is_set(given, monkeypatch, in_file, in_shell):
+    Path(".env").write_text(in_file)
+    World.isolate(monkeypatch, in_shell)
+    assert settings().required_url("redis_url") == "redis://right"
+
+
+def test_a_bad_broker_url_is_named_as_celerys(given, monkeypatch):
+    World.isolate(monkeypatch, {"GRILLO_REDIS_URL": "", "CELERY_BROKER_URL": "amqp://broker"})
+    with pytest.raises(GrilloError, match=r"^CELERY_BROKER_URL: "):
+        settings()
+
+
+def test_an_env_file_that_this_user_may_not_read_is_named(given, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr("grillo_tasks.settings.dotenv_values", refuse)  # No mode would keep root from reading it.
+    with pytest.raises(GrilloError, match=r"^\.env: cannot read it: Permission denied$"):
+        given()

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
-from dotenv import dotenv_values
 from filelock import FileLock, Timeout
 
 from grillo_tasks.cortex import prompts
@@ -22,7 +21,7 @@ from grillo_tasks.embedded.services import address, check_ports, flower, service
 from grillo_tasks.embedded.supervisor import Supervisor, say
 from grillo_tasks.jobs.locks import check_redis
 from grillo_tasks.operations.status import paused
-from grillo_tasks.settings import GrilloError, adopt, settings
+from grillo_tasks.settings import GrilloError, adopt, given, settings
 from grillo_tasks.store.migrate import migrate
 
 SAMPLE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -94,11 +93,10 @@ def _end_leftovers(home: Path) -> None:
 
 def _pin_settings() -> None:
     """Hold every setting in the environment under one spelling, so that it can be blanked and handed on."""
-    given = dotenv_values(".env", encoding="utf-8-sig") | dict(os.environ)
+    pinned = {key: value for key, value in given().items() if key in (*KEYS, "CELERY_BROKER_URL")}
     for key in list(os.environ):
         if key.upper() in (*KEYS, *CELERY_KEYS):
             del os.environ[key]
-    pinned = {key.upper(): value or "" for key, value in given.items() if key.upper() in (*KEYS, "CELERY_BROKER_URL")}
     adopt(pinned)
     adopt(
         {
@@ -118,8 +116,8 @@ def _start_store(supervisor: Supervisor, folder: Path) -> None:
         supervisor.serve(postgres := Postgres(folder / "postgres"))
         adopt({"GRILLO_DATABASE_URL": postgres.url})
         say(f"Postgres is on port {postgres.port}, with its data in {postgres.folder}")
-    if given := settings().redis_url:
-        url = given.get_secret_value()
+    if redis_url := settings().redis_url:
+        url = redis_url.get_secret_value()
     else:
         supervisor.serve(valkey := Valkey(folder / "valkey"))
         url = valkey.url
