@@ -67,11 +67,13 @@ def _items(value: Any) -> Any:
     return re.findall(r"""[^\s,\[\]"']+""", value) if isinstance(value, str) else value
 
 
-def _url(schemes: str, example: str) -> AfterValidator:
+def _url(start: str, example: str) -> AfterValidator:
+    """`start` is a pattern for how the URL must begin."""
+
     def check(value: str | SecretStr) -> str | SecretStr:
         try:
-            parts = urlsplit(value if isinstance(value, str) else value.get_secret_value())
-            sound = parts.port != 0 and re.fullmatch(schemes, parts.scheme)
+            url = value if isinstance(value, str) else value.get_secret_value()
+            sound = urlsplit(url).port != 0 and re.match(start, url, re.IGNORECASE)
         except ValueError:
             sound = False
         if not sound:
@@ -102,7 +104,8 @@ def _signing_secret(value: SecretStr) -> SecretStr:
 
 
 Zone = Annotated[str, AfterValidator(zone_name)]
-WebUrl = Annotated[str, _url("https?", "https://HOST/PATH")]
+_WEB_URL = _url("https?://[^/]", "https://HOST/PATH")
+WebUrl = Annotated[str, _WEB_URL]
 Token = Annotated[SecretStr, AfterValidator(_token)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -134,11 +137,11 @@ class Settings(BaseSettings):
         Annotated[
             SecretStr,
             AfterValidator(_not_mysql),
-            _url(r"postgres(ql)?(\+\w+)?", "postgresql://USER:PASSWORD@HOST/NAME"),
+            _url(r"postgres(ql)?(\+\w+)?://", "postgresql://USER:PASSWORD@HOST/NAME"),
         ]
         | None
     ) = None
-    redis_url: Annotated[SecretStr, _url("rediss?", "redis://:PASSWORD@HOST:6379/0")] | None = None
+    redis_url: Annotated[SecretStr, _url("rediss?://", "redis://:PASSWORD@HOST:6379/0")] | None = None
     home: Path = platformdirs.user_data_path("grillo")
     web_host: str = "127.0.0.1"
     web_port: Port = 8420
@@ -216,7 +219,7 @@ class Settings(BaseSettings):
     discord_api_url: WebUrl = "https://discord.com/api/v10"
     matrix_token: Token | None = None
     matrix_api_url: WebUrl | None = None
-    webhook_url: Annotated[SecretStr, _url("https?", "https://HOST/PATH")] | None = None
+    webhook_url: Annotated[SecretStr, _WEB_URL] | None = None
     webhook_secret: Annotated[SecretStr, AfterValidator(_signing_secret)] | None = None
 
     @model_validator(mode="before")

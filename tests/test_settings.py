@@ -37,6 +37,10 @@ def given(monkeypatch, tmp_path):
         ("allowed_actions", "send_mail"),
         ("database_url", "mysql://root:hunter2@db/x"),
         ("redis_url", "redis://:hunter2/x@host"),
+        ("redis_url", "redis:6379"),
+        ("database_url", "postgres:5432"),
+        ("cortex_url", "https:/example.org/v1"),
+        ("webhook_url", "https:///hunter2"),
         ("telegram_token", "hunter2 and more"),
     ],
 )
