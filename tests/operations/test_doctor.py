@@ -100,6 +100,21 @@ def test_a_platform_with_a_bad_url_is_not_checked_at_its_default_one(grillo, doc
     assert doctor("skipped", sweep=False)["transports"] == f"mend {key} first\n"
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "GRILLO_DISCORD_TOKEN: MARKED",
+        "GRILLO_DISCORD_TOKEN:MARKED",
+        "GRILLO_WEBHOOK_SECRET:MARKED=",
+        'export GRILLO_PERSONA="She says "MARKED" a lot"',
+    ],
+)
+def test_a_malformed_line_of_the_env_file_is_named_by_its_number_alone(doctor, tmp_path, line):
+    (tmp_path / ".env").write_text(f"# GRILLO_PERSONA: a comment\nOTHER: 1\nGRILLO_PERSONA_NAME=\n\n{line}\n")
+    (fault,) = doctor(sweep=False)["settings"].splitlines()
+    assert fault.startswith("line 5 of .env is ignored")
+
+
 def test_an_env_file_that_cannot_be_read_is_a_fault(doctor, tmp_path):
     (tmp_path / ".env").write_bytes("GRILLO_PERSONA_NAME=Zoë".encode("utf-16"))
     assert doctor(sweep=False) == {"settings": ".env: save it as UTF-8\n"}

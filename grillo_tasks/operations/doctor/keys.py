@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from pathlib import Path
 
-from dotenv import dotenv_values
+from dotenv.parser import Binding, parse_stream
 
 from grillo_tasks.operations.doctor.finding import Finding
-from grillo_tasks.settings import GrilloError, Settings, adopt, settings
+from grillo_tasks.settings import ENV_ENCODING, ENV_FILE, GrilloError, Settings, adopt, settings
 
 PREFIX = "GRILLO_"
 _NAMES = [name.upper() for name in Settings.model_fields]
@@ -19,16 +20,29 @@ _SERVICE_LINK = re.compile(r"_(SERVICE_(HOST|PORT\w*)|PORT_\d+_TCP\w*)$")
 
 
 def unknown() -> Iterator[Finding]:
-    """A misspelt key is ignored everywhere else, and leaves a default in force."""
-    try:
-        in_file = dotenv_values(".env", encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        in_file = {}  # Reading the settings reports it.
-    for place, given in ("the environment", os.environ), (".env", in_file):
+    """A misspelt key or a malformed line is ignored everywhere else, and leaves a default in force."""
+    in_file = set()
+    for entry in _file_entries():
+        if entry.value is not None and entry.key and re.fullmatch(r"\w+", entry.key):
+            in_file.add(entry.key)
+        elif start := re.match(rf"\s*(export\s+)?{PREFIX}", entry.original.string, re.IGNORECASE):
+            # Without its equals sign a key runs on into its value, which may be a secret, so only the line is named.
+            line = entry.original.line + start[0].count("\n")
+            advice = "write it as KEY=VALUE, and see that its quotes match"
+            yield Finding("settings", "fault", f"line {line} of {ENV_FILE} is ignored; {advice}")
+    for place, given in ("the environment", set(os.environ)), (ENV_FILE, in_file):
         for key in sorted(given):
             name = key.upper().removeprefix(PREFIX)
             if key.upper().startswith(PREFIX) and name not in (*_NAMES, *_INTERNAL):
                 yield Finding("settings", "fault", f"{key} in {place} is not a setting; {_advice(name)}")
+
+
+def _file_entries() -> list[Binding]:
+    try:
+        with Path(ENV_FILE).open(encoding=ENV_ENCODING) as file:
+            return list(parse_stream(file))
+    except (OSError, UnicodeDecodeError):
+        return []  # If there is such a file, reading the settings reports it.
 
 
 def _advice(name: str) -> str:
