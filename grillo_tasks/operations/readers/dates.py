@@ -13,6 +13,7 @@ from grillo_tasks.operations.readers.source import DateOrder, Source, Unreadable
 
 _YEAR_FIRST = re.compile(r"(\d{4})[-/._年년] ?(\d\d?)[-/._月월] ?(\d\d?)(?!\d)[日일.]?")
 _YEAR_LAST = re.compile(r"(?<![\d:])(\d\d?)([-/._]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
+_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _MONTH_LANGUAGES = ("de", "es", "fr", "it", "nl", "pl", "pt", "ru", "sv", "tr", "uk")
 _MAX_CHARS = 80
 
@@ -44,7 +45,8 @@ class Dates:
             text = _with_iso_day(found, *found.groups())
         elif found := _YEAR_LAST.search(text):
             text = self._year_last(found)
-        if "W" not in text:  # Python would take a week, 2026-W13, for its Monday.
+        # Python alone would take the week 2026-W13 for its Monday, and the time 14.02 for a moment after 14:00.
+        if _PLAIN_ISO.fullmatch(text):
             with suppress(ValueError):
                 return (date if len(text) <= 10 else datetime).fromisoformat(text)
         return _from_words(text)
@@ -98,7 +100,7 @@ def _from_number(number: float) -> datetime:
     """Unix time, in seconds or milliseconds."""
     if number < 1e8:
         raise Unreadable("is a number, perhaps a spreadsheet's count of days; format the column as dates")
-    if number >= 1e13:
+    if 2e10 < number < 1e12 or number >= 1e13:  # Such as 202603311402, which as milliseconds would fall in 1976.
         raise NoDate
     return datetime.fromtimestamp(number / 1000 if number > 2e10 else number, UTC)
 

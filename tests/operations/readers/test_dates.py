@@ -35,6 +35,7 @@ def test_a_day_is_read_however_it_is_spelt(written):
     [
         *("2026-03-31 14:02", "31.03.2026 14:02:00", "3/31/2026 2:02 PM", "31/03/2026, 14:02", "2026/3/31 14:02"),
         *("2026-03-31 12:02:00+00", "2026-03-31T17:32+0530", "2026-03-31 12:02:00 UTC", "1774958520"),
+        *("1774958520000", "20260331T120200Z"),
         *("Tue, 31 Mar 2026 08:02:00 -0400", "Tue Mar 31 2026 13:02:00 GMT+0100 (British Summer Time)"),
     ],
 )
@@ -72,6 +73,8 @@ def test_the_files_other_dates_or_the_operator_settle_the_order():
     ("written", "cause"),
     [
         *((part, "not a whole date") for part in ("March 2026", "31 March", "14:02", "2026-W13", "3 Apr 05", "soon")),
+        ("31.03.2026 14.02", "not a whole date"),
+        ("202603311402", "not a whole date"),
         ("31.02.2026", "no day of the calendar"),
         ("2026/31/03", "no day of the calendar"),
         ("0001-01-01 00:00", "not between the years"),
