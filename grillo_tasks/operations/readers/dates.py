@@ -41,10 +41,13 @@ class Dates:
             raise NoDate
         if re.fullmatch(r"\d+([.,]\d+)?", text) and not re.fullmatch(r"\d{8}", text):
             return _from_number(float(text.replace(",", ".")))
-        if found := _YEAR_FIRST.search(text):
-            text = _with_iso_day(found, *found.groups())
-        elif found := _YEAR_LAST.search(text):
-            text = self._year_last(found)
+        if found := _YEAR_FIRST.search(text) or _YEAR_LAST.search(text):
+            try:
+                text = _with_iso_day(found, *found.groups()) if found.re is _YEAR_FIRST else self._year_last(found)
+            except Unreadable:
+                # This raises NoDate if no day would make a date of the text, as with "Python 3.13.11".
+                _from_words(_with_iso_day(found, "2000", "1", "1"))
+                raise
         # Python alone would take the week 2026-W13 for its Monday, and the time 14.02 for a moment after 14:00.
         if _PLAIN_ISO.fullmatch(text):
             with suppress(ValueError):

@@ -42,6 +42,7 @@ def test_front_matter_goes_and_text_between_two_rules_stays():
     ("notes", "words"),
     [
         ({"03-04-2026.md": "Rain."}, "vault, 03-04-2026.md: 03-04-2026 is ambiguous"),
+        ({"Friday 03-04-2026.md": "Rain."}, "03-04-2026 is ambiguous"),
         ({"2026-02-30.md": "Rain."}, "no day of the calendar"),
         ({"2026-03-31.md": "Café".encode("cp1252")}, "vault, 2026-03-31.md: not UTF-8"),
         ({"Recipes.md": "Soup."}, "vault: no Markdown note is named for a day"),
@@ -49,3 +50,8 @@ def test_front_matter_goes_and_text_between_two_rules_stays():
 )
 def test_a_bad_note_is_named(notes, words):
     assert words in refusal(diary, vault(notes))
+
+
+@pytest.mark.parametrize("name", ["Python 3.13.11.md", "Meeting 03-04-2026.md", "Invoice 2026-14-7.md"])
+def test_a_title_with_a_number_like_a_date_is_left_out_and_stops_nothing(name):
+    assert diary(vault({name: "No.", "2026-03-31.md": "Yes."})) == [("2026-03-31", "Yes.")]
