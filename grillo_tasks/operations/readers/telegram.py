@@ -115,8 +115,10 @@ def _paths(source: Source, chats: list[_Chat], bot: str) -> dict[int, str]:
         raise Unreadable("no chat here is between the bot and a person; to import one chat anyway, give --chat")
     if source.chat:
         picked = {at: path for at, path in paths.items() if source.chat in (path, chats[at].name, str(chats[at].id))}
+        choice = _listed(f"{path} ({chats[at].name[:40]!r})" for at, path in paths.items())
+        if not picked and any(source.chat in (chat.name, str(chat.id)) for chat in chats):
+            raise Unreadable(f"--chat: the bot takes no part in that chat, so give one of {choice}")
         if len(picked or paths) > 1:
-            choice = _listed(f"{path} ({chats[at].name[:40]!r})" for at, path in paths.items())
             raise Unreadable(f"--chat: the bot is in several chats here, so give one of {choice}")
         paths = picked or dict.fromkeys(paths, source.chat)
     if len(paths) < len(chats):

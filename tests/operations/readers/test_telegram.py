@@ -98,6 +98,7 @@ def test_the_account_may_be_the_bots_own():
         (CLUB, {"bot": "Rex"}, "no sender has that name or id. There are 'Bob' (18)"),
         (CLUB | {"messages": [said(1, MIRA, "a"), said(2, ("Mira", "user5"), "b")]}, {"bot": "Mira"}, "give the id"),
         (account(WITH_MIRA, CLUB), {"chat": "local/all"}, "give one of telegram_bot/17 ('Mira'), telegram_bot/-100"),
+        (account(WITH_BOB, WITH_MIRA), {"chat": "Bob"}, "no part in that chat, so give one of telegram_bot/17"),
         (WITH_MIRA | {"messages": [said(1, MIRA, "Anyone?")]}, {}, "give --chat"),
         ({"about": "", "personal_information": {}}, {}, "holds no chat"),
     ],
