@@ -24,7 +24,7 @@ def lines(source: Source) -> Iterator[Record]:
         row["interface_path"] = source.chat or path or source.unnamed_chat
         if not row["interface_path"]:
             raise Unreadable("interface_path: missing; name the chat with --chat, such as --chat telegram_bot/42")
-        if "sender_id" not in row and "sender_name" in row:
+        if row.get("sender_id") is None and "sender_name" in row:
             row["sender_id"] = row["sender_name"]
         if source.bot and source.bot.casefold() in (str(row.get(key)).casefold() for key in _SENDER_KEYS):
             bot_id = bot_id or row.get("sender_id")
@@ -60,7 +60,7 @@ def _with_text(source: Source) -> Iterator[Record]:
     for row in records(source):
         text = row.get("text")
         known = known or "text" in row
-        if row.get("kind") not in (None, "text") and "sender_id" in row:
+        if row.get("kind") not in (None, "text") and not row.keys().isdisjoint(_SENDER_KEYS):
             yield row | {"text": text or ""}
         elif text is None or (isinstance(text, str) and not text.strip()):
             unknown = True

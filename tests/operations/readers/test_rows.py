@@ -55,6 +55,12 @@ def test_the_options_name_the_chat_and_the_bot():
     assert "No line is the bot's" in remarks(read_chat, table, unnamed_chat="local/b")
 
 
+@pytest.mark.parametrize("no_id", [{}, {"sender_id": None}])
+def test_a_name_stands_for_a_missing_id_even_on_a_photo_with_no_caption(no_id):
+    (line,) = lines([{"interface_path": "local/a", "sender_name": "Ada", "kind": "photo"} | no_id])
+    assert (line.sender_id, line.stored_text) == ("Ada", "[photo]")
+
+
 def test_the_options_never_merge_two_chats_or_two_senders():
     assert "item 2: a second chat" in refusal(chat, [ROWS[0], ROWS[0] | {"interface_path": "local/b"}], chat="local/c")
     assert "item 2: --bot: a second sender" in refusal(chat, [ROWS[0], ROWS[0] | {"sender_id": 8}], bot="Ada")
