@@ -42,9 +42,10 @@ def main() -> None:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
+    asked = next((word for word in sys.argv[1:] if word != "--"), None)
     try:
         for name, (module, summary) in COMMANDS.items():
-            command = _load(module, name) if sys.argv[1:2] == [name] else lambda: None
+            command = _load(module, name) if name == asked else lambda: None
             if isinstance(command, typer.Typer):
                 cli.add_typer(command, name=name)
             else:
