@@ -8,7 +8,6 @@ from grillo_tasks.cli.sample import show
 from grillo_tasks.embedded.interrupts import interrupt_once
 from grillo_tasks.embedded.shell import forget_exports
 from grillo_tasks.embedded.stack import run
-from grillo_tasks.settings import GrilloError
 
 
 def up(
@@ -22,10 +21,10 @@ def up(
     ] = None,
 ) -> None:
     """Run the workers, beat, Flower and the web page, with Postgres and Valkey where no URL is set."""
+    if once and not sample:
+        raise typer.BadParameter("--once needs --sample")
     try:
         interrupt_once()
-        if once and not sample:
-            raise GrilloError("--once needs --sample")
         forget_exports()
         run(sample=sample, once=once, local_model=local_model, show=show)
     except KeyboardInterrupt:

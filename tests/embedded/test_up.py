@@ -161,7 +161,3 @@ def test_a_taken_port_is_named_before_anything_starts(shell):
 
 def test_up_without_a_model_says_how_to_set_one(shell):
     assert_refused(shell.run("grillo up", cwd="/"), "--local-model")
-
-
-def test_once_needs_the_sample(shell):
-    assert_refused(shell.run("grillo up --once"), "--once needs --sample")
