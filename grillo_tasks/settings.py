@@ -266,10 +266,11 @@ class Settings(BaseSettings):
     @property
     def compaction_age_days(self) -> int:
         """How many local days back the newest compactable day lies. Never today."""
-        age: int | None = self.compact_age_days
-        if self.compact_day_units and (self.compact_day_age_days is not None or not self._given("compact_age_days")):
-            age = self.compact_day_age_days
-        return 2 if age is None else max(age, 1)
+        age = self.compact_age_days
+        if self.compact_day_units:
+            usual = age if self._given("compact_age_days") else 2
+            age = usual if self.compact_day_age_days is None else self.compact_day_age_days
+        return max(age, 1)
 
     def memory_limit(self, source_chars: int) -> int:
         """The most characters that the memory of a day, or of a cluster, may have."""

@@ -21,7 +21,8 @@ __all__ = ["command", "compact", "run"]  # `compact` has options of its own.
 def command(name: str) -> Callable[..., None]:
     def run_now(dry_run: DryRun = False, as_json: AsJson = False) -> None:
         connect()
-        summaries.report(run(beat := BY_COMMAND[name], dry_run), as_json, lambda done: summaries.any_beat(beat, done))
+        beat = BY_COMMAND[name]
+        summaries.report(run(beat, dry_run), as_json, lambda done: summaries.any_beat(beat, done))
 
     run_now.__doc__ = import_module(PACKAGES[name]).__doc__
     return run_now
@@ -47,10 +48,8 @@ def _follow(beat: Beat, run_id: int) -> Summary:
             with transaction(one_snapshot=True) as db:
                 work = [beats.progress(db, ledger, ledger.table.run_id == run_id) for ledger in beat.ledgers]
                 sends = beats.progress(db, OUTBOX, Message.run_id == run_id)
-                outcomes, moving = (
-                    sum((one.statuses for one in work), Counter[str]()),
-                    sum(one.moving for one in (*work, sends)),
-                )
+                outcomes = sum((one.statuses for one in work), Counter[str]())
+                moving = sum(one.moving for one in (*work, sends))
                 draw(max(0, outcomes.total() - moving), outcomes.total())
                 if not moving:
                     results = [row for ledger in beat.ledgers[:1] for row in beats.written(db, ledger, run_id)]

@@ -25,9 +25,6 @@ def show() -> None:
     set_paused(False)
 
 
-def _show(summary: Summary, tell: Callable[[Summary], None]) -> None:
-    if summary["started"]:
-        tell(summary)
-    else:
-        say(f"Not started: {summary['reason']}.")
+def _show(summary: Summary, as_text: Callable[[Summary], None]) -> None:
+    summaries.tell(summary, as_text)
     say()

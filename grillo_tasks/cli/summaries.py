@@ -14,9 +14,16 @@ from grillo_tasks.text.counting import counted, some
 
 def report(summary: Summary, as_json: bool, as_text: Callable[[Summary], None]) -> None:
     """A run that was refused, stood down or stopped early exits with 1."""
-    show(summary, as_json, as_text if summary["started"] else lambda _: say(f"Not started: {summary['reason']}."))
+    show(summary, as_json, lambda _: tell(summary, as_text))
     if not summary["started"] or summary.get("error"):
         raise typer.Exit(1)
+
+
+def tell(summary: Summary, as_text: Callable[[Summary], None]) -> None:
+    if summary["started"]:
+        as_text(summary)
+    else:
+        say(f"Not started: {summary['reason']}.")
 
 
 def any_beat(beat: Beat, run: Summary) -> None:

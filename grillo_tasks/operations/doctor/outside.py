@@ -20,6 +20,7 @@ from grillo_tasks.operations.doctor.finding import Finding
 from grillo_tasks.settings import settings
 from grillo_tasks.store.db import transaction
 from grillo_tasks.store.host_tables import HistoryLine
+from grillo_tasks.text.counting import some
 
 MIN_TOKEN_CHARS = 16
 _NO_CHAT = re.compile(r"^(grillo$|vessel|integration:|ollama_serve$|openai_api$)|_live_")
@@ -94,7 +95,7 @@ def chats_with_no_transport() -> Iterator[Finding]:
                 unserved[f"Grillo has no transport for {name[:40]}/"] += count
     for cause, count in sorted(unserved.items()):
         cost = "will get no outreach, and no reply after a failed turn"
-        yield Finding("chats", "note", f"{cause}, so {count} active chat{'s' * (count != 1)} {cost}", costly=True)
+        yield Finding("chats", "note", f"{cause}, so {some(count, 'active chat')} {cost}", costly=True)
 
 
 def api_token() -> Iterator[Finding]:

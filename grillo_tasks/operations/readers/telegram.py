@@ -70,7 +70,8 @@ def lines(source: Source) -> Iterator[Record]:
             except Unreadable as fault:
                 raise Unreadable(f"date: {fault}") from None
             # Of several lines of one second, only the first could be told from those that were stored before it.
-            line[EDITED], last = bool(message.edited) and written != last, written
+            line[EDITED] = bool(message.edited) and written != last
+            last = written
             yield timeline.dated(line, written)
 
 

@@ -93,13 +93,13 @@ async function refresh() {
 }
 
 async function post(form) {
-  const resting = buttons().filter((button) => !button.ariaDisabled);
+  const enabled = buttons().filter((button) => !button.ariaDisabled);
   const body = new URLSearchParams(new FormData(form));
   posting = true;
   newestRequest++;
-  resting.forEach((button) => (button.ariaDisabled = "true"));
+  enabled.forEach((button) => (button.ariaDisabled = "true"));
   const answered = await ask(form.getAttribute("action"), { method: "POST", body }).catch(() => null);
-  resting.forEach((button) => (button.ariaDisabled = null));
+  enabled.forEach((button) => (button.ariaDisabled = null));
   posting = false;
   const [answer, fresh] = answered ?? [];
   if (!answer?.ok) {
