@@ -94,7 +94,7 @@ class Worker(Process):
 
 
 class Beat(Process):
-    """Always logs at `info` unless told otherwise: only its log tells that it stands by, or leads."""
+    """Always logs at `info`: only its log tells that it stands by, or leads."""
 
     def ready(self):
         return "beat: Starting" in self.output() or bool(self.led_since())
@@ -155,19 +155,18 @@ class Fleet:
         merged = inherited | {"TMPDIR": self.folder} | self.environment | variables(settings)
         return {key: str(value) for key, value in merged.items() if value is not None}
 
-    def worker(self, queues=QUEUES, *, name=None, concurrency=None, loglevel=None, options=(), **settings):
-        """Start a worker, without waiting. `queues` is a list or "a,b"; `options` are more words for its command."""
+    def worker(self, queues=QUEUES, *, name=None, concurrency=None, loglevel=None, **settings):
+        """Start a worker, without waiting. `queues` is a list or "a,b"."""
         name = name or f"worker-{next(self._numbers)}"
         words = ["-Q", queues if isinstance(queues, str) else ",".join(queues), "-n", f"{name}@fleet"]
-        words += ["--without-mingle", "--without-gossip", *options]
+        words += ["--without-mingle", "--without-gossip"]
         words += ["-c", str(concurrency)] if concurrency else []
         words += ["-l", loglevel] if loglevel else []
         return Worker(self, name, ["celery", "worker", *words], settings)
 
-    def beat(self, *, loglevel="info", **settings):
+    def beat(self, **settings):
         """Start a beat, without waiting."""
-        words = ["-l", loglevel] if loglevel else []
-        return Beat(self, f"beat-{next(self._numbers)}", ["celery", "beat", *words], settings)
+        return Beat(self, f"beat-{next(self._numbers)}", ["celery", "beat", "-l", "info"], settings)
 
     def start(self, *arguments, **settings):
         """Start any other `python -m ...`, such as Flower."""
@@ -182,7 +181,7 @@ class Fleet:
 
     def call(self, task, *args, queue="celery", **kwargs):
         """Send `grillo.TASK`, and give its AsyncResult."""
-        return self.app.send_task(f"grillo.{task.removeprefix('grillo.')}", args, kwargs, queue=queue)
+        return self.app.send_task(f"grillo.{task}", args, kwargs, queue=queue)
 
     def depth(self, queue):
         return self.redis.llen(REDIS_PREFIX + queue)

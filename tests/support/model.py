@@ -207,8 +207,6 @@ class _Handler(StreamRequestHandler):
                 return
             if request[0] == b"POST" and request[1].decode().partition("?")[0] == f"{model.root}/chat/completions":
                 self._send(model.answer(Call(json.loads(body), headers, request[1].decode())))
-            elif request == [b"GET", b"/v1/models"]:
-                self._send(Response(body={"object": "list", "data": [{"id": model.name, "object": "model"}]}))
             else:
                 self._send(Response(404, "404 page not found"))
 

@@ -6,9 +6,8 @@ with Telegram() as telegram:
 """
 
 from .discord import Discord
-from .faults import BadRequest, Blocked, Fault, Moved, RateLimit, Reply, ServerError, TakeAndDrop, TakeAndHang
+from .faults import BadRequest, Blocked, Moved, RateLimit, Reply, ServerError, TakeAndDrop, TakeAndHang
 from .matrix import Matrix
-from .server import Message
 from .telegram import Telegram
 from .webhook import Webhook
 
@@ -16,9 +15,7 @@ __all__ = [
     "BadRequest",
     "Blocked",
     "Discord",
-    "Fault",
     "Matrix",
-    "Message",
     "Moved",
     "RateLimit",
     "Reply",
