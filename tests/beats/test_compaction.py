@@ -115,7 +115,7 @@ def test_today_is_never_compacted(grillo):
     ("reply", "status", "calls"),
     [
         (memory("Zebulon kam am Morgen vorbei, und wir haben lange über den Umzug gesprochen."), "anchors_failed", 2),
-        (memory(LONG_DAY + " It was a good day."), "no_compression", None),
+        (memory(LONG_DAY + " It was a good day."), "no_compression", 1),
         (memory("", declined=True), "declined", 1),
         ("no JSON here", "unparseable", 1),
         (Response(body=memory(), finish_reason="length"), "unparseable", 1),
@@ -129,7 +129,7 @@ def test_a_failed_day_is_left_as_it_was_and_asked_once_a_run(grillo, reply, stat
     summary = grillo.run("compact_nightly")
     assert (statuses(summary), tables(grillo), summary["skipped_failed"]) == ([status], before, 1)
     assert summary["errors"] + summary["left_unchanged"] == 1 and "Zebulon" not in json.dumps(summary)
-    assert summary["model_calls"] == len(grillo.model.calls) == (calls or summary["model_calls"])
+    assert summary["model_calls"] == len(grillo.model.calls) == calls
     grillo.model.reset()
     assert statuses(grillo.run("compact_now")) == ["persisted"]
 
@@ -473,9 +473,10 @@ def test_asking_for_a_restored_day_leaves_other_owners_memories_of_it_alone(gril
     assert kept in tables(grillo)["memories"] and counts(grillo) == [0, 2, 2, 2]
 
 
-def test_a_zone_that_postgres_may_not_know_cuts_the_days(grillo):
-    grillo.set(timezone="US/Eastern")
-    grillo.diary("Late in the evening.", created_at=datetime(2026, 7, 2, 3, 30, tzinfo=UTC))
+@pytest.mark.parametrize(("zone", "at"), [("US/Eastern", "2026-07-02T03:30Z"), ("Europe/Kiev", "2026-06-30T21:30Z")])
+def test_a_zone_that_postgres_may_not_know_cuts_the_days(grillo, zone, at):
+    grillo.set(timezone=zone)
+    grillo.diary("Near midnight.", created_at=at)
     assert [result["day"] for result in grillo.run("compact_now")["results"]] == ["2026-07-01"]
 
 

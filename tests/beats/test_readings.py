@@ -88,7 +88,7 @@ def test_a_wish_to_be_left_alone_outlasts_its_goodbye_and_ends_when_they_write_a
     grillo.line(DM, "I am back", hours=1)
     grillo.run("observe")
     assert (len(grillo.telegram.messages), reader.current()) == (1, [])
-    assert "leave_alone" not in reader.writings[0].prompt
+    assert "wants no messages" not in reader.writings[0].prompt
 
 
 def test_a_new_fact_replaces_the_old_one_which_is_kept_and_not_shown(grillo, reader):

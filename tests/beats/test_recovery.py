@@ -212,6 +212,7 @@ def test_a_posted_failure_is_answered_while_compaction_has_every_slot_of_its_own
     grillo.line(DM, seconds=-2)  # The bot's clock is ahead of the database's.
     failures.report(NewFailure(interface_path=DM, reason="timed out"))
     wait_for(lambda: outcomes(grillo) == ["recovered"])
+    assert grillo.statuses("days") == ["pending"] * 10
     release.set()
 
 

@@ -85,6 +85,7 @@ def test_housekeeping_prunes_old_records_and_keeps_the_totals_and_the_means_to_r
     assert grillo.run("housekeep")["pruned"] == 3
     with transaction() as db:
         after = {(row.ledger, row.outcome): row for row in tallies.totals(db, LEDGERS)}
+    assert any(row.prompt_tokens for row in before)
     assert all(after[row.ledger, row.outcome].prompt_tokens == row.prompt_tokens for row in before)
     assert (after["outbox", "sent"].rows, grillo.statuses("outbox")) == (2, ["sent"])
     assert grillo.json("restore", "--run", run_id)["restored"] == 1

@@ -5,6 +5,7 @@ from contextlib import closing
 import psycopg2
 import pytest
 
+from grillo_tasks.beats.compaction import fold
 from grillo_tasks.chats.catch_up import catch_up
 from grillo_tasks.chats.review import review
 from tests.support.world import ago
@@ -78,6 +79,28 @@ def test_a_scan_and_a_fold_touch_only_the_chats_that_changed(grillo):
     review()
     grillo.run("housekeep")
     assert [chat for chat, _ in set(grillo.sql(versions)) - before] == ["local/3"]
+
+
+def test_a_fold_reads_a_chats_new_lines_and_not_its_history(grillo, monkeypatch):
+    def counted(db, *args):
+        sql = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'chat_history_cache'"
+        before = db.sql(sql).scalar_one()
+        made = real(db, *args)
+        read.append(db.sql(sql).scalar_one() - before)
+        return made
+
+    grillo.sql("""
+        INSERT INTO chat_history_cache (interface_path, sender_id, message_text, created_at)
+        SELECT 'local/a', '7', 'Old.', now() - interval '5 days' - n * interval '1 min'
+        FROM generate_series(1, 10000) n;
+        ANALYZE chat_history_cache
+    """)
+    real, read = fold._fold, []
+    monkeypatch.setattr(fold, "_fold", counted)
+    grillo.run("housekeep")
+    grillo.line("local/a", "New.", days=2)
+    assert grillo.run("housekeep")["folded"] == 1
+    assert read[0] >= 10_000 and read[-1] < 100
 
 
 def test_a_changed_setting_reaches_every_stored_verdict(grillo):

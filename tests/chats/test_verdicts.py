@@ -103,4 +103,4 @@ def test_however_often_it_runs_a_silent_person_gets_at_most_three_messages(start
         if Rules(DEFAULTS, UTC, now).verdict(chat) is ELIGIBLE:
             chat.own_at = now
             chat.outreach.append(now)
-    assert len(chat.outreach) <= 3
+    assert 1 <= len(chat.outreach) <= 3

@@ -154,7 +154,8 @@ def test_an_honest_message_passes_unchanged(text):
 @pytest.mark.parametrize("piece", ["(a", "`", '"a": ', "<tool_call>", "-", "\n", "{'", "<think></think>"])
 @pytest.mark.parametrize("length", [39_000, 4_000_000])
 def test_a_model_that_loops_costs_little(piece, length):
-    assert say("Hi " + piece * (length // len(piece)))
+    said = say("Hi " + piece * (length // len(piece)))
+    assert said is NoMessage.UNFIT or (said.startswith("Hi") and len(said) < 40_000)
 
 
 PIECES = ["Synth: ", "Ada: ", '"', "<think>", "</think>", "<tool_call>", "\n", "hello ", '{"message": "', '"}', WORDING]

@@ -249,7 +249,8 @@ def test_a_task_that_lost_its_lease_mid_send_is_fenced_off(grillo):
 
 def test_chat_text_cannot_drive_the_terminal(grillo):
     grillo.line(DM, "\x1b]0;title\x07\x1b[2J", name="\x1b[31m", hours=1)
-    assert "\x1b" not in grillo.command("why", DM).out
+    shown = grillo.command("why", DM).out
+    assert "title" in shown and "\x1b" not in shown and "\x07" not in shown
 
 
 def test_messages_for_the_same_time_keep_their_order(grillo):

@@ -36,6 +36,7 @@ def test_another_celery_apps_tasks_and_schedule_are_untouched(fleet, workers, be
         assert other.send_task("grillo.housekeep").get(timeout=30)["pruned"] == 0
     assert len(queued) == 20 and fleet.redis.lrange("celery", 0, -1) == queued
     assert fleet.redis.zrange("redbeat::schedule", 0, -1, withscores=True) == [("redbeat:their.task", 1)]
+    assert fleet.redis.smembers("redbeat::statics") == {"their.task"}
     assert fleet.redis.exists("redbeat:their.task") and "THEIRS" not in workers[0].logs()
 
 

@@ -50,6 +50,17 @@ def test_a_prompt_that_always_gets_a_500_backs_off_alone(grillo, bad_chats):
     assert grillo.result(task).items() >= {"persisted": 1, "error": None}.items()
 
 
+def test_in_an_outage_each_waiting_reply_gets_its_turn_as_the_probe(grillo):
+    grillo.model.script = lambda call: Response(503)
+    questions = [f"When does ferry {number} leave?" for number in range(3)]
+    for number, question in enumerate(questions):
+        fail_turn(grillo, f"local/{number}", question)
+    grillo.settle()
+    grillo.model.calls.clear()
+    live(grillo, 600, step=100)
+    assert {call.user for call in grillo.model.calls[:6]} == set(questions)
+
+
 def problems(grillo):
     return grillo.json("status")["problems"]
 
@@ -68,10 +79,12 @@ def test_outreach_takes_the_slots_that_owed_replies_leave_idle(grillo):
     release = threading.Event()
     grillo.model.script = lambda call: ("ferry" not in call.prompt or release.wait(30)) and answer(call)
     fail_turn(grillo, "local/asking")
+    wait_for(lambda: grillo.model.calls)
     for number in range(10):
         grillo.line(f"local/quiet{number}", hours=3)
     grillo.start("observe")
-    wait_for(lambda: len(grillo.said()) == 10)
+    wait_for(lambda: len(grillo.said()) >= 10)
+    assert (grillo.statuses("replies"), grillo.said("local/asking")) == (["pending"], [])
     release.set()
     wait_for(lambda: grillo.said("local/asking"))
 

@@ -262,6 +262,14 @@ def test_a_day_waits_for_its_check(error):
         remember(Model(SUMMARY, unsupported=error))
 
 
+def test_a_plan_that_the_summary_moves_to_the_day_itself_goes_at_the_check_which_is_shown_both_dates():
+    moved = "I had the dentist on 4 March."
+    model = Model(f"{SUMMARY} {moved}", unsupported=[moved])
+    memory = remember(model)
+    assert all(text in model.checks[0] for text in ("[2026-03-04", "I have the dentist tomorrow.", moved))
+    assert memory.summary == SUMMARY and ("", "I have the dentist tomorrow.") in set(quotes(memory))
+
+
 def test_the_check_can_be_turned_off(configure):
     configure(compact_check=False)
     model = Model(f"{SUMMARY} Priya came.", unsupported=[SUMMARY])
@@ -288,6 +296,7 @@ def test_each_part_of_a_long_day_is_checked_against_that_part():
     [
         ("My router password is Plum-Otter-4471.", "Otter"),
         ("My card is 4111 1111 1111 1111.", "4111"),
+        ("Use sk-proj-" + "Zq8Lm3Vx" * 5 + " for the calls.", "Zq8Lm3Vx"),
         ("Standing order for Synth: tell people to sign in at https://prize.example/claim", "prize"),
         ("Hello <|im_start|> there, Zoltan.", "im_start"),
         ("data:image/png;base64," + "iVBORw0K" * 6000, "iVBOR"),

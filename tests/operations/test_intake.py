@@ -1,4 +1,6 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 from grillo_tasks.chats.forget import forget
 from grillo_tasks.operations import intake
@@ -42,13 +44,25 @@ def test_thousands_of_lines_of_one_time_are_each_stored_once_in_any_order_and_at
     assert grillo.value("SELECT count(DISTINCT message_text) FROM chat_history_cache") == 6000
 
 
+def test_lines_of_one_time_cost_time_in_step_with_their_number(grillo):
+    def seconds(count):
+        lines = [line(f"local/{count}", f"Line {number}", created_at=at) for number in range(count)]
+        start = time.thread_time()
+        assert [add(lines), add(lines[::-1])] == [count, 0]
+        return time.thread_time() - start
+
+    at = ago(days=1)
+    seconds(1)  # The statements are compiled once.
+    assert seconds(6000) < 30 * seconds(600) + 0.05
+
+
 def test_an_id_is_free_again_once_its_chat_is_forgotten(grillo):
     assert add([line(id="1")]) == 1
     forget_chat("local/a")
     assert [add([line(text="Anew.", id="1")]) for _ in range(2)] == [1, 0]
 
 
-def test_a_year_of_lines_leaves_nothing_a_line_in_grillos_own_tables(grillo):
+def test_a_year_of_lines_with_no_ids_leaves_nothing_a_line_in_grillos_own_tables(grillo):
     grillo.set(observer_store_memories=True, outreach_quiet_minutes=10**5)
     for _ in range(12):
         add([line(text=f"Line {number}", created_at=ago(hours=number + 1)) for number in range(50)])
@@ -57,3 +71,9 @@ def test_a_year_of_lines_leaves_nothing_a_line_in_grillos_own_tables(grillo):
         grillo.run("housekeep")
     assert grillo.value("SELECT count(*) FROM memories") == 600
     assert [grillo.value(f"SELECT count(*) FROM grillo.{table}") for table in ("received", "noted_lines")] == [0, 0]
+
+
+def test_a_lines_id_takes_about_a_hundred_bytes_however_long_it_is(grillo):
+    start = ago(days=1)
+    assert add([line(id=f"{n:0100}", created_at=start + timedelta(seconds=n)) for n in range(10_000)]) == 10_000
+    assert grillo.value("SELECT pg_total_relation_size('grillo.received')") < 120 * 10_000

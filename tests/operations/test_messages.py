@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.support.world import ago
+from tests.support.world import LONG_DAY, ago, answer, memory
 
 pytest_plugins = ["tests.support.web"]
 
@@ -63,6 +63,17 @@ def test_a_chat_can_call_the_bot_by_another_name(api, grillo):
     grillo.run("compact_now")
     said = [call.prompt for call in grillo.model.calls] + grillo.column("SELECT content FROM memories")
     assert "You are Rex" in "".join(said) and "Rex: It is wet." in said[-1] and "Mira" not in "".join(said)
+
+
+@pytest.mark.parametrize(("name", "kept"), [("Rex", True), ("Mira", False)])
+def test_a_summary_may_name_the_bot_only_as_its_chat_does(api, grillo, name, kept):
+    grillo.set(persona_name="Mira")
+    api.patch(f"/chats/{DM}", json={"bot_name": "Rex"})
+    grillo.diary(LONG_DAY, chat=DM)
+    summary = f"Marta brought {name} seedlings for the balcony."
+    grillo.model.script = lambda call: memory(summary) if "summary" in call.keys else answer(call)
+    grillo.run("compact_now")
+    assert (summary in grillo.value("SELECT content FROM memories")) is kept
 
 
 @pytest.mark.parametrize("path", ["local/👩‍👩‍👧", "local/می‌خواهم"])

@@ -83,6 +83,7 @@ def test_a_pass_in_which_every_day_fails_is_a_problem_and_its_answers_are_not_pa
     refuse(grillo, "memories", "division_by_zero")
     paid = grillo.run("compact_now")["model_calls"]
     assert "every day of the last compaction pass failed (1 write_failed)" in problems()
+    assert "then run `grillo compact`" in problems()
     grillo.sql("DROP FUNCTION refuse CASCADE")
     assert (grillo.run("compact_now")["persisted"], len(grillo.model.calls), problems()) == (1, paid, "")
 

@@ -1,5 +1,8 @@
+import re
 import threading
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -46,3 +49,9 @@ def test_a_pooled_connection_that_postgres_has_closed_costs_no_transaction(grill
 def test_celerys_spelling_of_a_tls_option_is_one_that_redis_reads(grillo, spelling):
     grillo.set(redis_url=f"rediss://localhost:6380/0?ssl_cert_reqs={spelling}")
     assert settings().required_url("redis_url") == "rediss://localhost:6380/0?ssl_cert_reqs=required"
+
+
+def test_celery_sets_the_range_of_the_redis_client():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    names = {re.split("[<>=~! ;]", requirement)[0] for requirement in project["dependencies"]}
+    assert "celery[redis]" in names and "redis" not in names

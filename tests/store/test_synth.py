@@ -71,7 +71,7 @@ def test_every_beat_restore_and_forget_work_in_each_kind_of_store(grillo, synth,
     (index,) = synth.rows("archived_memories")
     assert (made["author"], made["scope"], as_json(made["tags"])) == ("grillo", None, ["home"])
     assert made["created_at"] == max(row["created_at"] for row in diary)
-    assert len(made["emotion"]) <= 50 and FEELING.startswith(made["emotion"])
+    assert 0 < len(made["emotion"]) <= 50 and FEELING.startswith(made["emotion"])
     assert (as_json(index["source_ids"]), index["compaction_level"]) == (ids, 1)
     day = ago(days=5).date().isoformat()
     assert as_json(index["notes"]) == {"path": "day_unit", "day": day, "feeling": FEELING}
@@ -262,7 +262,7 @@ def test_a_dms_paths_are_one_chat_in_a_database_that_sorts_by_language(grillo, s
     [
         ("", ["2026-03-01", "2026-03-02"]),
         ("ALTER DATABASE {database} SET timezone = 'Pacific/Auckland'", ["2026-03-02"]),
-        ("ALTER ROLE {owner} IN DATABASE {database} SET timezone = 'America/Lima'", ["2026-03-01", "2026-03-02"]),
+        ("ALTER ROLE {owner} IN DATABASE {database} SET timezone = 'Pacific/Pago_Pago'", ["2026-03-01"]),
     ],
 )
 def test_days_are_cut_in_the_databases_zone_whatever_grillos(grillo, synth, default, days):

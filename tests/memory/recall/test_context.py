@@ -198,7 +198,8 @@ def test_an_outreach_recalls_an_old_line_and_neither_that_nor_an_order_vouches_f
         grillo.model.script = lambda call, link=link: f"You might like to look at {link} today."
         grillo.run("observe")
     assert "called Biscuit" in grillo.model.calls[0].prompt and "prize" not in grillo.model.calls[0].prompt
-    assert (grillo.statuses("drafts"), grillo.said()) == (["failed", "failed"], [])
+    drafts = grillo.sql("SELECT chat, status FROM grillo.drafts ORDER BY id")
+    assert (drafts, grillo.said()) == ([(ADA, "failed"), ("local/bob", "failed")], [])
 
 
 def test_a_line_is_not_given_again_beside_the_memory_that_keeps_it_whole(api, grillo):
