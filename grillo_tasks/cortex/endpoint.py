@@ -20,6 +20,7 @@ from grillo_tasks.cortex.errors import CortexError, Misconfigured, Unavailable, 
 MAX_BODY_BYTES = 4 << 20
 CONNECT_TIMEOUT = 10
 _ROUTE = "/chat/completions"
+_THIS_MACHINE = ("all://localhost", "all://127.0.0.1", "all://[::1]")
 
 
 class Endpoint(openai.OpenAI):
@@ -33,6 +34,7 @@ class Endpoint(openai.OpenAI):
         base = base.rstrip("/").removesuffix(_ROUTE)
         http = httpx2.Client(
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=4),
+            mounts=dict.fromkeys(_THIS_MACHINE),  # A proxy from the environment would be handed every prompt.
             event_hooks={"response": [_limit]},
         )
         super().__init__(base_url=base, api_key=key or "unset", admin_api_key="", max_retries=0, http_client=http)

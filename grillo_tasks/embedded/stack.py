@@ -16,7 +16,7 @@ from grillo_tasks.embedded.files import kept, private_folder
 from grillo_tasks.embedded.ollama import Ollama
 from grillo_tasks.embedded.running import KEYS, announced
 from grillo_tasks.embedded.sample import prepare
-from grillo_tasks.embedded.servers import LOOPBACK, Postgres, Valkey
+from grillo_tasks.embedded.servers import Postgres, Valkey
 from grillo_tasks.embedded.services import address, check_ports, flower, services
 from grillo_tasks.embedded.supervisor import Supervisor, say
 from grillo_tasks.jobs.locks import check_redis
@@ -147,10 +147,6 @@ def _start_ollama(supervisor: Supervisor, model: str) -> Callable[[], None]:
             "GRILLO_CORTEX_CONTEXT_TOKENS": str(ollama.window),
         }
     )
-    # A proxy from the environment would otherwise be handed every prompt.
-    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-    if direct != "*":
-        adopt({"no_proxy": f"{direct},{LOOPBACK}" if direct else LOOPBACK})
     say(f"Ollama serves {model} on port {ollama.port}")
     return partial(ollama.load, model)
 

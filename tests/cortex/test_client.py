@@ -9,7 +9,7 @@ import pytest
 from grillo_tasks.cortex.client import Usage
 from grillo_tasks.cortex.errors import Declined, Garbled, Misconfigured, TooLong, Unavailable, Unusable
 from tests.cortex.calls import HELLO, SECRET, chat, completion, failure, note, refusal
-from tests.support.model import Response
+from tests.support.model import Response, ScriptedModel
 
 
 def test_a_call_sends_the_prompt_with_a_strict_bounded_schema_and_counts_its_cost(model):
@@ -278,3 +278,12 @@ def test_a_server_that_never_answers_meets_the_deadline(configure):
         configure(cortex="tiny", cortex_url=f"http://127.0.0.1:{silent.getsockname()[1]}/v1", cortex_timeout=0.2)
         assert "GRILLO_CORTEX_TIMEOUT" in str(failure(spent=(spent := Usage())))
     assert spent.calls == 1
+
+
+def test_a_prompt_for_a_model_on_this_machine_goes_to_no_proxy(model, monkeypatch):
+    with ScriptedModel(lambda call: HELLO) as proxy:
+        for name in "http_proxy", "HTTP_PROXY":
+            monkeypatch.setenv(name, proxy.url.removesuffix("/v1"))
+        for name in "no_proxy", "NO_PROXY":
+            monkeypatch.setenv(name, "")
+        assert (note().message, len(model.calls), proxy.calls) == ("Hello.", 1, [])

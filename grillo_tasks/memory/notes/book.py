@@ -137,10 +137,9 @@ def _undo(db: Db, notes: Sequence[Note]) -> None:
         remove(db, note)
         # If a later note had replaced this one, the earlier ones pass to that note.
         passed_on = {Note.replaced_by: note.replaced_by, Note.ended_at: note.replaced_by and note.ended_at}
-        threads = select(Chat.chat).where(Chat.whole_group == group) if (group := group_of(note.chat)) else []
-        earlier = (
-            ((Note.chat == note.chat) | Note.chat.in_(threads)) & (Note.replaced_by == note.id) & (Note.text != "")
-        )
+        group = group_of(note.chat)
+        threads = select(Chat.chat).where(Chat.whole_group == group if group else Chat.chat == note.chat)
+        earlier = Note.chat.in_(threads) & (Note.replaced_by == note.id) & (Note.text != "")
         db.run(update(Note).where(earlier).values(passed_on))
 
 
