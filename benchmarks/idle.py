@@ -73,4 +73,6 @@ def _memory(up: Process, work: str, target: Target | None = None) -> Figure:
 def _name(process: psutil.Process) -> str:
     """As in "web", or "grillo.chat" for the worker of that queue."""
     words = process.cmdline()
+    if "flower" in words:
+        return "flower"
     return words[words.index("-Q") + 1] if "-Q" in words else words[words.index("-m") + 2]
