@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from collections import Counter, defaultdict, deque
+from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -23,7 +24,8 @@ class Asked:
     mark: str
     worker: str
     start: float
-    reading: bool
+    keys: Collection[str]
+    """Of the reply that was asked for: "notes" in a reading, and "unsupported" in the check of a summary."""
     end: float | None = None
 
 
@@ -84,7 +86,7 @@ class Outside(ExitStack):
         mark = re.search(r"\b[cd]1\d{5}\b", prompt)[0]
         chat = self.host.chats.get(mark)
         # Each worker has its name for an API key.
-        asked = Asked(mark, call.headers["authorization"].split()[-1], time.time(), "notes" in call.keys)
+        asked = Asked(mark, call.headers["authorization"].split()[-1], time.time(), call.keys)
         self.calls.append(asked)
         rng = random.Random(f"{self.seed} {mark} {asked.start}")
         try:
@@ -105,7 +107,7 @@ class Outside(ExitStack):
             return {"unsupported": []}
         if "summary" in call.keys:
             return memory(confidence=0.5 if mark.endswith("7") else 0.95)  # A tenth of the days stay raw.
-        if asked.reading:
+        if "notes" in call.keys:
             return {"notes": self._notes(prompt, mark)}
         if chat.kind == "speechless":
             return ""

@@ -79,8 +79,8 @@ SHORT = Plan(
     storm=25,
     outage=4,
     faults=dict.fromkeys(FULL.faults, 1)
-    | {"deliver_twice": 20, "model_outage": 0, "platform_hangs": 0}
-    | dict.fromkeys(HOST_FAULTS, 4),
+    | dict.fromkeys(HOST_FAULTS, 4)
+    | {"deliver_twice": 20, "edit_day": 20, "model_outage": 0, "platform_hangs": 0},
     least_faults=30,
     timed=False,
 )

@@ -28,7 +28,7 @@ class Storm:
         self.seed = seed
         self.timeline = sched.scheduler()
         self.dealt, self.landed = Counter(), Counter()
-        self.paused = set()
+        self.paused, self.edited_days = set(), set()
         self.deaths = []
         self.cut_short = defaultdict(set)
         """The attempts of each (ledger, id) that were running when a worker was killed or paused."""
@@ -204,12 +204,19 @@ class Storm:
         return leased
 
     def edit_day(self):
-        """The host appends to the days that the model is reading, but for those in a call that hangs."""
-        calls = [call for call in self.outside.open_calls() if call.start > time.time() - 2]
-        marks = {call.mark for call in calls} & self.host.days.keys()
-        if not marks and self.outside.slow:
+        """The host appends to a day whose summary is being checked, and so is about to be written.
+
+        Each edit takes a day of its own, or one kill could undo them all.
+        """
+        with self.outside.answering:
+            for call in self.outside.open_calls():
+                hangs = call.start < time.time() - 2
+                if "unsupported" in call.keys and call.mark in self.host.days.keys() - self.edited_days and not hangs:
+                    self.edited_days.add(call.mark)
+                    return self.host.edit_day(call.mark)
+        if self.outside.slow:
             self.timeline.enter(0.2, 0, self._edit_day_later)
-        return sum(map(self.host.edit_day, marks))
+        return False
 
     def _edit_day_later(self):
         self.landed["edit_day"] += bool(self.edit_day())
@@ -231,7 +238,7 @@ class Storm:
         """On a quiet chat to which nothing has been written yet. The model's answer is kept back until it is done."""
         with self.outside.answering:
             for call in self.outside.open_calls():
-                if kind == "opt_out" and call.reading:
+                if kind == "opt_out" and "notes" in call.keys:
                     continue  # Only an opt-out during the writing call is left to the gates at the send.
                 chat = self.host.chats.get(call.mark)
                 if chat and chat.kind == "quiet" and not chat.edited and not self.outside.written[chat.mark]:
