@@ -57,7 +57,7 @@ def add_chat(file: Checked, progress: Progress) -> dict[str, int]:
         return intake.add_lines(db, overlap.not_yet_stored(db, lines, before, file.source.remark) if before else lines)
 
     counts = _add(add, file.again(read_chat), file.rows, progress)
-    fold()
+    fold(map(chat_key, file.paths))
     return counts
 
 

@@ -50,6 +50,14 @@ def test_lines_with_one_time_are_all_kept_in_order_and_only_once(grillo):
     assert grillo.column("SELECT content FROM ai_diary ORDER BY id") == ["Ada: One\nAda: Two", "Ada: Three"]
 
 
+def test_an_import_folds_the_days_of_its_own_chats_and_leaves_the_others_to_housekeeping(grillo):
+    grillo.line("local/other", "It rained.", days=3)
+    grillo.json("import", "chat", saved(LINE | {"interface_path": "telegram_bot/7/41"}))
+    assert grillo.column("SELECT chat_id FROM ai_diary") == ["telegram_bot/7"]
+    grillo.run("housekeep")
+    assert grillo.column("SELECT chat_id FROM ai_diary ORDER BY id") == ["telegram_bot/7", "local/other"]
+
+
 @pytest.mark.parametrize(
     ("kind", "bad", "cause"),
     [

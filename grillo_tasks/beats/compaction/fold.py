@@ -53,15 +53,16 @@ class _Marks:
         return False
 
 
-def fold() -> int:
-    """Gives the number of diary rows made. A late line makes another row for its day."""
+def fold(only: Iterable[str] | None = None) -> int:
+    """Of all chats, or `only` of these. Gives the number of new diary rows. A late line makes another for its day."""
     s = settings()
     with transaction() as db:
         if not host.of(db).own or not s.compact_enabled or s.forbids("write_memory"):
             return 0
     final_id = catch_up()
     with transaction() as db:
-        behind = db.tuples(select(Chat.chat, Chat.timezone, Chat.unfolded_at).where(Chat.unfolded_at < db.now))
+        unfolded = select(Chat.chat, Chat.timezone, Chat.unfolded_at).where(Chat.unfolded_at < db.now)
+        behind = db.tuples(unfolded if only is None else unfolded.where(bulk.among(Chat.chat, only)))
         due = [chat for chat, zone, at in behind if at and at < _midnight(db.now, diary.zone_named(db, zone))]
     return sum(bulk.in_batches(sorted(due), CHATS_AT_ONCE, lambda db, chats: _fold(db, chats, final_id)))
 

@@ -61,7 +61,7 @@ def _start(call: Call, wanted: Wanted) -> int:
             if wanted.day and wanted.day >= db.now.astimezone(diary.zone_of(db, wanted.chat or diary.SHARED)).date():
                 raise GrilloError(f"{wanted.day} is not over yet, and only a finished day is compacted")
         if not call.dry_run:
-            fold()
+            fold(None if wanted.chat is None else [wanted.chat])
         with transaction() as db:
             run_id = runs.start(db, call, {Run.task_id: call.task_id})
             if reason := None if call.dry_run else settings().forbids("write_memory"):
