@@ -56,8 +56,8 @@ class Audit:
             if texts and not (chat.text.startswith(" ".join(texts)) if chat.text else self.whole(chat)):
                 yield f"{path} ({chat.kind}) shows {[text[:25] for text in texts]}"
         for (path, key), times in self.outside.tries.items():
-            if key and times[-1] - times[0] > KEY_KEPT_FOR[platform(path)]:
-                yield f"{path} got a part again after {times[-1] - times[0]:.0f} s, when its key may be forgotten"
+            if key and (span := max(times) - min(times)) > KEY_KEPT_FOR[platform(path)]:
+                yield f"{path} got a part again after {span:.0f} s, when its key may be forgotten"
 
     def opt_outs(self):
         for chat in self.host.chats.values():
@@ -65,13 +65,10 @@ class Audit:
                 yield f"{chat.path} ({chat.kind}) was written to"
 
     def timing(self):
-        first_tries = {}
-        for (path, _), times in self.outside.tries.items():
-            first_tries.setdefault(path, times[0])
         for chat in self.host.chats.values():
             if chat.kind == "planned" and chat.mark not in self.outside.asked_about_plan:
                 yield f"{chat.path} was never asked about its plan"
-            if chat.send_at and first_tries.get(chat.path, math.inf) < chat.send_at.timestamp():
+            if chat.send_at and self.outside.first_tries.get(chat.path, math.inf) < chat.send_at.timestamp():
                 yield f"{chat.path} got its message early"
 
     def leftovers(self):

@@ -48,8 +48,10 @@ class Outside(ExitStack):
         self.calls: list[Asked] = []
         self.written = defaultdict(list)
         """The model's messages, by the chat that its prompt was about."""
+        self.first_tries = {}
+        """When anything first came to a server, by path."""
         self.tries = defaultdict(list)
-        """The times at which each part came to its server, by path and key."""
+        """The times at which each part came, by path and key. A 429 is left out, since it leaves no doubt."""
         self.unanswered = set()
         """The paths of the sends that got no clear answer."""
         self.refused = set()
@@ -126,15 +128,16 @@ class Outside(ExitStack):
         return [note for note in notes if note["quote"] in prompt]
 
     def _take(self, server, message):
-        self.tries[message.path, message.key].append(time.time())
+        self.first_tries.setdefault(message.path, now := time.time())
         if self.host.by_path[message.path].kind == "blocked":
             self.refused.add(message.path)
             return platforms.Blocked()
-        rng = random.Random(f"{self.seed} {message.path} {len(self.tries[message.path, message.key])}")
+        rng = random.Random(f"{self.seed} {message.path} {now}")
         time.sleep(self.slow * rng.uniform(0.1, 0.9))
         fault = "chat_hangs" if time.time() < self.hung.get(server, 0) else self._next_fault(server)
         if fault == "chat_429":
             return platforms.RateLimit(rng.randint(1, 3), platform=rng.random() < 0.3)
+        self.tries[message.path, message.key].append(now)
         if fault:
             self.unanswered.add(message.path)
         if fault == "chat_hangs":

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from tests.chaos.audit import Audit, stuck
 from tests.chaos.host import Host
 from tests.chaos.outside import Outside
-from tests.chaos.plan import MODEL_TIMEOUT
+from tests.chaos.plan import HOST_FAULTS, MODEL_TIMEOUT
 from tests.chaos.storm import Storm
 from tests.support.fleet import Fleet
 from tests.support.world import zone_at
@@ -82,6 +82,7 @@ def run(plan, seed, folder, guard, say):
         dealt, landed = storm.dealt + outside.met, storm.landed + outside.met
         findings["every kind of fault struck"] = [
             *(f"no {kind}" for kind, count in plan.faults.items() if count and not dealt[kind]),
+            *(f"no {kind} landed" for kind in HOST_FAULTS if not landed[kind]),
             *([f"only {landed.total()} landed"] if landed.total() < plan.least_faults else []),
         ]
         findings["the schedule came back after its eviction"] = [] if fleet.redis.zcard(SCHEDULE) else ["it is empty"]

@@ -15,7 +15,7 @@ from tests.chaos.points import FAULT_POINTS, LAST_WORDS, arm
 
 MODEL_FAULTS = ("model_fails", "model_hangs", "model_429")
 CHAT_FAULTS = ("chat_fails", "chat_takes_and_fails", "chat_hangs", "chat_429")
-AIM_SECONDS = 2
+AIM_SECONDS, CHAT_OUTAGE = 2, 4
 ROUTES = {ledger.task: ledger.queue for ledger in LEDGERS}
 
 
@@ -71,7 +71,7 @@ class Storm:
 
     def finish_host_faults(self):
         """They wait for a model call to land on, and the storm can leave few."""
-        deadline = time.monotonic() + 45
+        deadline = time.monotonic() + 150
         while any(self.landed[kind] < self.dealt[kind] for kind in HOST_FAULTS) and time.monotonic() < deadline:
             self.run_for(0.5)
 
@@ -269,6 +269,6 @@ class Storm:
         server = self.outside.servers[(self.dealt["chat_outage"] - 1) % len(self.outside.servers)]
         busy, start = self.sends(self.aim(self.sends)), time.time()
         server.stop()
-        self.blackouts.append((start, time.time()))
-        self.timeline.enter(4, 0, server.start)
+        self.blackouts.append((start, time.time() + CHAT_OUTAGE))
+        self.timeline.enter(CHAT_OUTAGE, 0, server.start)
         return busy
