@@ -70,10 +70,12 @@ class Storm:
             time.sleep(0.02)
 
     def finish_host_faults(self):
-        """They wait for a model call to land on, and the storm can leave few."""
+        """They wait for a model call to land on. The storm can leave none, and the schedule is paused by now."""
         deadline = time.monotonic() + 150
         while any(self.landed[kind] < self.dealt[kind] for kind in HOST_FAULTS) and time.monotonic() < deadline:
-            self.run_for(0.5)
+            self.send("grillo.observe")
+            self.send("grillo.compact_now", cycles=100)
+            self.run_for(2)
 
     def supervise(self):
         """A process that starts while a server is away says so and stops, as it should. No other end is excused."""
