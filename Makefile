@@ -1,6 +1,7 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
+PEERS := benchmarks/peer_environment
 
 .PHONY: install run test chaos lint bench
 
@@ -11,8 +12,9 @@ $(UV):
 	$(PYTHON) -m venv .tools
 	.tools/bin/pip install --quiet "uv>=0.14,<0.15"
 
-.venv/.installed: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --inexact --python .tools/bin/python
+# uv fetches the Python of .python-version if the machine lacks it. ONNX Runtime has no build for 3.15 yet.
+.venv/.installed: .python-version pyproject.toml uv.lock | $(UV)
+	$(UV) sync --locked --inexact
 	$(BIN)/python -m compileall -q grillo_tasks beat_schedule.py
 	touch $@
 
@@ -31,8 +33,8 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.peers/.installed: pyproject.toml uv.lock | $(UV)
-	UV_PROJECT_ENVIRONMENT=.peers $(UV) sync --locked --only-group peers --python .tools/bin/python
+.peers/.installed: .python-version $(PEERS)/pyproject.toml $(PEERS)/uv.lock | install
+	UV_PROJECT_ENVIRONMENT="$(CURDIR)/.peers" $(UV) sync --locked --project $(PEERS) --python $(BIN)/python
 	touch $@
 
 bench: install .peers/.installed

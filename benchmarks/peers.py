@@ -1,4 +1,4 @@
-"""Timing Mem0 and LangMem, which run in the environment of the `peers` dependency group."""
+"""Timing Mem0 and LangMem, which run in an environment of their own."""
 
 import json
 import subprocess

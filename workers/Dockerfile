@@ -1,7 +1,7 @@
 # One image for every Grillo process. Build it from the repository's root:
 #   docker build -f workers/Dockerfile -t grillo-tasks:0.2.0 .
 
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.14-slim-bookworm AS build
 RUN pip install --no-cache-dir uv==0.14.0
 ENV UV_PROJECT_ENVIRONMENT=/opt/grillo \
     UV_COMPILE_BYTECODE=1 \
@@ -20,7 +20,7 @@ RUN uv sync --locked --no-dev --no-editable \
     && rm -r /opt/models/hub/models--*/blobs /opt/models/hub/models--*/snapshots \
     && chmod -R a+rX /opt/grillo /opt/models
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp --shell /usr/sbin/nologin grillo
 COPY --from=build /opt /opt
 COPY --chmod=755 grillo_tasks/embedded/flower_options.py /opt/flower_options.py

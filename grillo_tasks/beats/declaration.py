@@ -21,7 +21,7 @@ class Beat:
     """The task that the schedule calls."""
     enabled: Callable[[], bool]
     timing: Callable[[], Timing]
-    scan: Callable[["Call"], int]
+    scan: Callable[[Call], int]
     """Opens a run, writes the rows that are owed, and gives the run's id. It may leave the run for `tidy` to finish."""
     gist: Callable[[Summary], str]
     """A finished run in a few words."""

@@ -5,15 +5,16 @@ from collections.abc import Callable
 from grillo_tasks.cortex import fleet, slots
 from grillo_tasks.cortex.errors import Misconfigured, Unavailable, Unusable
 from grillo_tasks.jobs import locks
-from grillo_tasks.jobs.owed import Job, R
+from grillo_tasks.jobs.owed import Job
 from grillo_tasks.store.db import persistently
+from grillo_tasks.store.ledgers import Owed
 from grillo_tasks.store.statuses import Status
 
 BUSY_WAIT = 2
 """Seconds before another look at a chat that is taken."""
 
 
-def draft(job: Job[R], write: Callable[[Job[R]], None]) -> None:
+def draft[R: Owed](job: Job[R], write: Callable[[Job[R]], None]) -> None:
     """Run `write` with the chat claimed. It checks its gates before its first call, and may be begun again until then.
 
     While the model cannot be had, the row waits. An unusable answer ends it.

@@ -33,7 +33,7 @@ class Scene:
     recalled: str = ""
 
     @classmethod
-    def read(cls, history: History, lines: list[Line] | None = None, left_out: Sequence[Line] = ()) -> "Scene":
+    def read(cls, history: History, lines: list[Line] | None = None, left_out: Sequence[Line] = ()) -> Scene:
         """The caller holds the chat's lock. By default the lines are its newest. Recall brings back none `left_out`."""
         db, bot, record = history.db, host.of(history.db), history.row
         lines = history.conversation(LINES) if lines is None else lines[-LINES:]

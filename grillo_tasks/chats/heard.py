@@ -39,14 +39,14 @@ class Heard:
     hours: bytes = b""
 
     @classmethod
-    def on(cls, row: Chat) -> "Heard":
+    def on(cls, row: Chat) -> Heard:
         return cls(*_all_of(row))
 
     def values(self) -> list[object]:
         """In the order of COLUMNS."""
         return list(_all_of(self))
 
-    def add(self, more: "Heard") -> None:
+    def add(self, more: Heard) -> None:
         self.paths = sorted({*self.paths, *more.paths})
         self.crowd |= more.crowd or len({self.person_id, more.person_id} - {None}) > 1
         self.person_id = self.person_id or more.person_id
@@ -58,7 +58,7 @@ class Heard:
         self.unfolded_at = min(filter(None, (self.unfolded_at, more.unfolded_at)), default=None)
         self.hours = hours.merge(self.hours, more.hours)
 
-    def add_opt_outs(self, more: "Heard | Chat") -> None:
+    def add_opt_outs(self, more: Heard | Chat) -> None:
         for column in OPT_OUTS:
             setattr(self, column.key, latest(getattr(self, column.key), getattr(more, column.key)))
 

@@ -49,7 +49,7 @@ class Rules:
     grace: timedelta = timedelta()
 
     @classmethod
-    def current(cls, db: Db, *, grace: timedelta = timedelta()) -> "Rules":
+    def current(cls, db: Db, *, grace: timedelta = timedelta()) -> Rules:
         bot = host.of(db)
         return cls(settings(), bot.zone, db.now, not bot.own, grace)
 

@@ -9,7 +9,8 @@ from zoneinfo import ZoneInfo
 import typer
 
 from grillo_tasks.cli.common import AsJson, chat_path, connect, progress_bar, say, show
-from grillo_tasks.operations.imports import Checked, Progress, T, add_chat, add_diary, check
+from grillo_tasks.operations.imports import Checked, Progress, add_chat, add_diary, check
+from grillo_tasks.operations.inputs import NewDiary, NewLine
 from grillo_tasks.operations.readers import DateOrder, Source, read_chat, read_diary, readable_twice
 from grillo_tasks.store import host
 from grillo_tasks.store.db import transaction
@@ -62,7 +63,7 @@ def _zone() -> ZoneInfo:
         return host.of(db).zone
 
 
-def _import(
+def _import[T: (NewLine, NewDiary)](
     source: Source,
     read: Callable[[Source], Iterator[T]],
     add: Callable[[Checked, Progress], dict[str, int]],

@@ -105,7 +105,7 @@ def _at(value: Any, *path: str | int) -> Any:
     try:
         for step in path:
             value = value[step]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return None
     return value
 

@@ -12,7 +12,7 @@ from grillo_tasks.cortex.dialect import THINKING_TOKENS, Dialect
 from grillo_tasks.cortex.errors import Declined, Garbled, Misconfigured, TooLong, Unavailable, Unusable
 from grillo_tasks.cortex.models import Model
 from grillo_tasks.cortex.refusals import failure, too_long, wants_fewer_tokens
-from grillo_tasks.cortex.replies import R, read
+from grillo_tasks.cortex.replies import Reply, read
 from grillo_tasks.cortex.schema import schema
 from grillo_tasks.cortex.turns import Turn, alternating
 from grillo_tasks.settings import settings
@@ -33,7 +33,7 @@ class Usage:
 class Ask(Protocol):
     """A reading call to one model."""
 
-    def __call__(
+    def __call__[R: Reply](
         self,
         system: str,
         user: str,
@@ -51,7 +51,7 @@ class Write(Protocol):
     def __call__(self, system: str, turns: Sequence[Turn], *, max_tokens: int, temperature: float) -> str: ...
 
 
-def ask(
+def ask[R: Reply](
     system: str,
     user: str,
     reply: type[R],

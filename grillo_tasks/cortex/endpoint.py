@@ -87,7 +87,7 @@ class _Runner(threading.Thread):
     A ThreadPoolExecutor would hold up the process's exit for a call that nobody waits for.
     """
 
-    idle: ClassVar[list["_Runner"]] = []
+    idle: ClassVar[list[_Runner]] = []
 
     def __init__(self) -> None:
         super().__init__(name="cortex", daemon=True)
@@ -96,7 +96,7 @@ class _Runner(threading.Thread):
         self.deadline = 0.0
 
     @classmethod
-    def take(cls) -> "_Runner":
+    def take(cls) -> _Runner:
         with suppress(IndexError):
             if (runner := cls.idle.pop()).is_alive():  # No thread survives a fork.
                 return runner

@@ -9,7 +9,7 @@ from grillo_tasks.cortex import allowance, client, models, slots
 from grillo_tasks.cortex.allowance import OverBudget
 from grillo_tasks.cortex.errors import CortexError, Misconfigured, Unavailable, Unusable
 from grillo_tasks.cortex.models import Model
-from grillo_tasks.cortex.replies import R
+from grillo_tasks.cortex.replies import Reply
 from grillo_tasks.cortex.turns import Turn
 from grillo_tasks.cortex.written import NoMessage
 from grillo_tasks.jobs import holds
@@ -33,7 +33,7 @@ def lanes(*able: Model) -> list[Lane]:
     return [Lane(settings().cortex_concurrency, tuple(model.hold for model in able))]
 
 
-def ask(
+def ask[R: Reply](
     job: Job[Any],
     system: str,
     user: str,

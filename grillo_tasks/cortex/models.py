@@ -41,7 +41,7 @@ class Model:
     dialect: Dialect = field(default_factory=Dialect)
 
     @cached_property
-    def endpoint(self) -> "Endpoint":
+    def endpoint(self) -> Endpoint:
         # openai is slow to import, and most commands never call a model.
         from grillo_tasks.cortex.endpoint import Endpoint
 

@@ -64,13 +64,12 @@ def _list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
 
 
-T = TypeVar("T")
-
 Text = Annotated[str, BeforeValidator(_text)]
 Tags = Annotated[list[str], BeforeValidator(_tags)]
 Confidence = Annotated[float, BeforeValidator(_confidence)]
 Flag = Annotated[bool, BeforeValidator(_flag)]
-ListOf = Annotated[list[OnErrorOmit[T]], BeforeValidator(_list)]
+_Item = TypeVar("_Item")  # A `type` statement would hide the list behind a $ref in the schema that the model gets.
+ListOf = Annotated[list[OnErrorOmit[_Item]], BeforeValidator(_list)]
 """A list of texts or of other Replies. An item that cannot be read is left out, and the rest are kept."""
 
 
@@ -88,10 +87,7 @@ class Reply(BaseModel):
         return _own_keys(value, cls) if isinstance(value, dict) else value
 
 
-R = TypeVar("R", bound=Reply)
-
-
-def read(content: str, reply: type[R], bounds: Mapping[str, int] = {}) -> R:
+def read[R: Reply](content: str, reply: type[R], bounds: Mapping[str, int] = {}) -> R:
     """The reply in a completion's content. `bounds` are the lengths at which a grammar closes each string."""
     found = next(filter(None, (_fields(candidate, reply) for candidate in _candidates(content))), None)
     if not found:

@@ -42,7 +42,7 @@ class Child:
     grace: float = 10
     """Seconds between the stop signal and SIGKILL."""
 
-    process: "subprocess.Popen[bytes]"
+    process: subprocess.Popen[bytes]
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name = name
@@ -92,7 +92,7 @@ class Child:
         try:
             recorded = self.pid_file.read_text()
             pid = int(recorded.split()[0])
-        except (FileNotFoundError, IndexError, ValueError):
+        except FileNotFoundError, IndexError, ValueError:
             return
         for number in (self.orphan_signal, signal.SIGKILL):
             if identity(pid) == recorded:

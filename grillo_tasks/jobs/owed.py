@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from redis import RedisError
 from sqlalchemy import ColumnElement, Update, bindparam, case, func, select, true, update
@@ -23,7 +23,6 @@ from grillo_tasks.store.ledgers import Owed
 from grillo_tasks.store.statuses import Outcome, Status
 
 log = logging.getLogger(__name__)
-R = TypeVar("R", bound=Owed)
 
 MAX_CRASHES = 5
 """A row is set aside when this many of its tries raised or died."""
@@ -49,7 +48,7 @@ class Lane:
 
 
 @dataclass(frozen=True, eq=False)
-class Ledger(Generic[R]):
+class Ledger[R: Owed]:
     """A kind of owed work. Its task, its route and its place in the totals follow from this."""
 
     table: type[R]
@@ -58,7 +57,7 @@ class Ledger(Generic[R]):
     task: str
     queue: str
     """Of two ledgers on one queue, the one that is listed first goes first."""
-    handle: Callable[["Job[R]"], None]
+    handle: Callable[[Job[R]], None]
     """Settles the job's row, or defers it."""
     lanes: Callable[[], Sequence[Lane]]
     longest_wait: float = 60
@@ -75,7 +74,7 @@ class Fenced(Exception):
     """The row is no longer this task's: another try took it over, or it was settled or deleted."""
 
 
-class Job(Generic[R]):
+class Job[R: Owed]:
     """A row that this task has started. Each write raises Fenced, and so undoes its transaction, once that is over."""
 
     def __init__(self, ledger: Ledger[R], row: R) -> None:
@@ -134,7 +133,7 @@ class Job(Generic[R]):
             raise Fenced
 
 
-def work(ledger: Ledger[R], row_id: int) -> Job[R] | None:
+def work[R: Owed](ledger: Ledger[R], row_id: int) -> Job[R] | None:
     """Start a row and have its ledger handle it. None if the row was not this task's, or ceased to be."""
     if (row := persistently(lambda db: _start(db, ledger.table, row_id))) is None:
         return None
@@ -175,14 +174,14 @@ def close_overdue(db: Db, table: type[Owed], row_id: int | None = None) -> int:
     )
 
 
-def _start(db: Db, table: type[R], row_id: int) -> R | None:
+def _start[R: Owed](db: Db, table: type[R], row_id: int) -> R | None:
     if (row := db.row(_starting(table), row_id=row_id, now=db.now)) is None:
         close_overdue(db, table, row_id)
     return row
 
 
 @cache
-def _starting(table: type[R]) -> ReturningUpdate[R]:
+def _starting[R: Owed](table: type[R]) -> ReturningUpdate[R]:
     now = bindparam("now", type_=table.due_at.type)
     return (
         update(table)

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TypeVar
 
 from grillo_tasks.beats.compaction.fold import fold
 from grillo_tasks.chats.history import highest_id
@@ -20,7 +19,6 @@ from grillo_tasks.store.db import Db, transaction
 
 BATCH_ROWS = 10_000
 
-T = TypeVar("T", NewLine, NewDiary)
 Progress = Callable[[int, int], object]
 
 
@@ -32,12 +30,12 @@ class Checked:
     rows: int
     paths: set[str]
 
-    def again(self, read: Callable[[Source], Iterator[T]]) -> Iterator[T]:
+    def again[T](self, read: Callable[[Source], Iterator[T]]) -> Iterator[T]:
         """A log can have grown since, and what is new was not checked."""
         return islice(read(replace(self.source, progress=lambda done, total: None)), self.rows)
 
 
-def check(read: Callable[[Source], Iterator[T]], source: Source) -> Checked:
+def check[T: (NewLine, NewDiary)](read: Callable[[Source], Iterator[T]], source: Source) -> Checked:
     checked = Checked(source, 0, set())
     try:
         for row in read(source):
@@ -67,7 +65,9 @@ def add_diary(file: Checked, progress: Progress) -> dict[str, int]:
     return _add(intake.add_diary, file.again(read_diary), file.rows, progress)
 
 
-def _add(add: Callable[[Db, Sequence[T]], int], rows: Iterable[T], total: int, progress: Progress) -> dict[str, int]:
+def _add[T: (NewLine, NewDiary)](
+    add: Callable[[Db, Sequence[T]], int], rows: Iterable[T], total: int, progress: Progress
+) -> dict[str, int]:
     """No chat stays locked for long. An import that is cut short can be run again."""
     read = added = 0
     batches = bulk.batches_of_text(rows, BATCH_ROWS, lambda row: row.text)
@@ -88,7 +88,7 @@ def _add(add: Callable[[Db, Sequence[T]], int], rows: Iterable[T], total: int, p
     return intake.counts(read, added)
 
 
-def _halves(batch: list[T]) -> list[list[T]]:
+def _halves[T: (NewLine, NewDiary)](batch: list[T]) -> list[list[T]]:
     """A chat's rows stay together and in their order."""
     paths = {row.interface_path for row in batch}
     chats = sorted({chat_key(path or "") for path in paths})

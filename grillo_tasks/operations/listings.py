@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Select, func, select, true
 from grillo_tasks.beats.compaction.report import settled_days
 from grillo_tasks.chats import records
 from grillo_tasks.chats.paths import chat_key, paths_of
-from grillo_tasks.store.db import Column, Db, Ts
+from grillo_tasks.store.db import Column, Db
 from grillo_tasks.store.host_tables import HistoryLine
 from grillo_tasks.store.ledgers import Day
 from grillo_tasks.store.statuses import Status
@@ -103,7 +103,7 @@ def _line(line: HistoryLine) -> Item:
     }
 
 
-def newest(rows: Select[*Ts], key: Column, before: int | None, limit: int) -> Select[*Ts]:
+def newest[*Ts](rows: Select[*Ts], key: Column, before: int | None, limit: int) -> Select[*Ts]:
     return rows.where(true() if before is None else key < before).order_by(key.desc()).limit(limit + 1)
 
 

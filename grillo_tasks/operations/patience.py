@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from typing import TypeVar
 
 from sqlalchemy.exc import DBAPIError
 
 from grillo_tasks.store.db import Db
 
-T = TypeVar("T")
 
-
-def within(db: Db, ms: int, read: Callable[[Db], T]) -> T | None:
+def within[T](db: Db, ms: int, read: Callable[[Db], T]) -> T | None:
     """None if a table cannot be read, or if a statement takes longer than so many milliseconds. 0 is no limit."""
     try:
         with closing(db.connection.begin_nested()):  # Rolled back, which ends both timeouts.

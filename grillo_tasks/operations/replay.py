@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from itertools import batched
 from typing import NamedTuple
 
 from sqlalchemy import func, select, update
@@ -20,7 +21,7 @@ from grillo_tasks.delivery import outbox
 from grillo_tasks.operations import intake
 from grillo_tasks.operations.inputs import NewLine
 from grillo_tasks.settings import GrilloError, adopt, settings
-from grillo_tasks.store import bulk, clock
+from grillo_tasks.store import clock
 from grillo_tasks.store.db import Db, transaction
 from grillo_tasks.store.ledgers import Draft, Message
 from grillo_tasks.store.statuses import Outcome, Standing, Status
@@ -109,7 +110,7 @@ class Replay:
     def _run(self, now: datetime) -> None:
         clock.move_to(now)
         arrived = bisect_right(self._lines, now, key=lambda timed: timed[0])
-        for batch in bulk.batches((line for _, line in self._lines[self._added : arrived]), LINES_AT_ONCE):
+        for batch in batched((line for _, line in self._lines[self._added : arrived]), LINES_AT_ONCE):
             with transaction() as db:
                 intake.add_lines(db, batch)
         self._added = arrived

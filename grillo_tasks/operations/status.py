@@ -53,7 +53,7 @@ def ask_the_broker() -> Broker:
     try:
         served = {queue: {"depth": queues.depth(queue), "workers": len(locks.workers(queue))} for queue in QUEUES}
         return Broker(served, faults.current())
-    except (RedisError, GrilloError):
+    except RedisError, GrilloError:
         return Broker(None, [])
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
-from typing import TypeVar
+from itertools import batched
 
 from pydantic_core import to_json
 from sqlalchemy import ARRAY, ColumnElement, TableValuedAlias, Update, any_, cast, column, func, literal, select
@@ -16,8 +15,6 @@ from grillo_tasks.store.db import Column, Db, Values, transaction
 
 BATCH_CHARS = 2_000_000
 
-T = TypeVar("T")
-R = TypeVar("R")
 Rows = Iterable[Sequence[object]]
 
 
@@ -51,25 +48,19 @@ def among(declared: Column, values: Iterable[object]) -> ColumnElement[bool]:
     return declared == any_(cast(literal(list(values), NullType()), ARRAY(declared.type)))
 
 
-def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(items)
-    while batch := list(islice(rest, size)):
-        yield batch
-
-
-def in_batches(items: Sequence[T], size: int, work: Callable[[Db, list[T]], R]) -> list[R]:
+def in_batches[T, R](items: Sequence[T], size: int, work: Callable[[Db, list[T]], R]) -> list[R]:
     """Each batch has a transaction of its own. Two run at once, so that Python and Postgres do not take turns."""
 
-    def one(batch: list[T]) -> R:
+    def one(batch: tuple[T, ...]) -> R:
         with transaction() as db:
-            return work(db, batch)
+            return work(db, list(batch))
 
     with ThreadPoolExecutor(2) as threads:
-        return list((threads.map if len(items) > size else map)(one, batches(items, size)))
+        return list((threads.map if len(items) > size else map)(one, batched(items, size)))
 
 
-def batches_of_text(items: Iterable[T], size: int, text_of: Callable[[T], str]) -> Iterator[list[T]]:
-    """As `batches`, but a batch also ends once it holds BATCH_CHARS, so that long texts cannot fill the memory."""
+def batches_of_text[T](items: Iterable[T], size: int, text_of: Callable[[T], str]) -> Iterator[list[T]]:
+    """A batch ends at `size` items, or once it holds BATCH_CHARS, so that long texts cannot fill the memory."""
     batch, chars = [], 0
     for item in items:
         batch.append(item)

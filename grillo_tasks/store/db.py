@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from functools import cache
-from typing import Any, TypeVar, TypeVarTuple, cast
+from typing import Any, cast
 
 import sqlalchemy
 from sqlalchemy import Connection, CursorResult, Engine, Executable, Table, Update, bindparam, text, update
@@ -19,10 +19,6 @@ from sqlalchemy.sql.selectable import TypedReturnsRows
 from grillo_tasks.store import clock
 from grillo_tasks.store.declared import Row
 from grillo_tasks.store.pool import engine
-
-T = TypeVar("T")
-R = TypeVar("R", bound=Row)
-Ts = TypeVarTuple("Ts")
 
 Column = QueryableAttribute[Any]
 Values = Mapping[Any, object]
@@ -62,24 +58,24 @@ class Db:
         """Gives the number of rows that it changed."""
         return self.connection.execute(statement, values).rowcount
 
-    def rows(self, statement: TypedReturnsRows[R], /, **values: object) -> Sequence[R]:
+    def rows[R: Row](self, statement: TypedReturnsRows[R], /, **values: object) -> Sequence[R]:
         """The whole rows of one table, as in `select(Chat)`."""
         return cast(Sequence[R], self.connection.execute(statement, values).all())
 
-    def row(self, statement: TypedReturnsRows[R], /, **values: object) -> R | None:
+    def row[R: Row](self, statement: TypedReturnsRows[R], /, **values: object) -> R | None:
         return cast(R | None, self.connection.execute(statement, values).first())
 
-    def tuples(self, statement: TypedReturnsRows[*Ts], /, **values: object) -> Sequence[sqlalchemy.Row[*Ts]]:
+    def tuples[*Ts](self, statement: TypedReturnsRows[*Ts], /, **values: object) -> Sequence[sqlalchemy.Row[*Ts]]:
         return self.connection.execute(statement, values).all()
 
-    def column(self, statement: TypedReturnsRows[T], /, **values: object) -> Sequence[T]:
+    def column[T](self, statement: TypedReturnsRows[T], /, **values: object) -> Sequence[T]:
         return self.connection.execute(statement, values).scalars().all()
 
-    def value(self, statement: TypedReturnsRows[T], /, **values: object) -> T | None:
+    def value[T](self, statement: TypedReturnsRows[T], /, **values: object) -> T | None:
         """The first row's value, or None if there is no row."""
         return self.connection.execute(statement, values).scalar()
 
-    def one(self, statement: TypedReturnsRows[T], /, **values: object) -> T:
+    def one[T](self, statement: TypedReturnsRows[T], /, **values: object) -> T:
         """The value of a statement that gives exactly one row."""
         return self.connection.execute(statement, values).scalar_one()
 
@@ -142,7 +138,7 @@ def _begin(source: Engine) -> Db:
     return db
 
 
-def persistently(write: Callable[[Db], T]) -> T:
+def persistently[T](write: Callable[[Db], T]) -> T:
     """Run one transaction, sitting out a restart of Postgres. It may run twice, so its writes must be fenced."""
     deadline = time.monotonic() + PATIENCE
     while True:

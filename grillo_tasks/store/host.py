@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 import tzlocal
+from pydantic_core import from_json
 
 from grillo_tasks.settings import GrilloError, settings, zone_name
 from grillo_tasks.store import host_config, host_tables, state
@@ -105,7 +106,7 @@ def _read(db: Db) -> Host:
     given = {key: setting.value for key, setting in host_config.read(db, tables).items()}
     try:
         zone = s.timezone or zone_name(given.get("TZ") or tzlocal.get_localzone_name() or "UTC")
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         source = "TZ in the host's config table" if "TZ" in given else "this system's zone"
         raise GrilloError(f"GRILLO_TIMEZONE: set it, as {source} is not a name such as Europe/Rome") from None
     own = bool(state.get(db, state.Key.OWN_STORE))
@@ -129,8 +130,8 @@ def _zone_of_database(db: Db) -> str | None:
 
 
 def _as_json(text: str) -> str:
-    try:  # Python also takes NaN, NUL and lone surrogates, which Postgres refuses.
-        sound = b"\\u0000" not in json.dumps(json.loads(text), ensure_ascii=False, allow_nan=False).encode()
-    except (ValueError, RecursionError):
+    try:  # Postgres refuses NaN, NUL, lone surrogates and deep nesting, all of which `json.loads` takes.
+        sound = "\\u0000" not in json.dumps(from_json(text), allow_nan=False)
+    except ValueError:
         sound = False
     return text if sound else json.dumps(text)

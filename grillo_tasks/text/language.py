@@ -22,7 +22,7 @@ def language_of(text: str) -> str | None:
 
 
 @loaded_once()
-def _identifier() -> "LanguageIdentifier":
+def _identifier() -> LanguageIdentifier:
     """It takes most of a second and 80 MB, which most processes never need."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 

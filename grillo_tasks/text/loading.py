@@ -3,13 +3,9 @@
 import threading
 from collections.abc import Callable
 from functools import lru_cache, wraps
-from typing import ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
-def loaded_once(keep: int | None = None) -> Callable[[Callable[P, T]], Callable[P, T]]:
+def loaded_once[**P, T](keep: int | None = None) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """`lru_cache` behind a lock. When a pass starts, all of a worker's threads would else load a copy each."""
 
     def decorate(load: Callable[P, T]) -> Callable[P, T]:

@@ -46,7 +46,7 @@ def _place(value: object) -> int | datetime:
             return min(int(text), MAX_ID)
         if (at := datetime.fromisoformat(text)).tzinfo:
             return at.astimezone(UTC)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         pass
     raise ValueError("is neither a line's id nor a time with its zone, such as 2026-03-31T23:30:00Z; write + as %2B")
 

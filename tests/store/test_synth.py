@@ -88,11 +88,12 @@ def test_every_beat_restore_and_forget_work_in_each_kind_of_store(grillo, synth,
 
 def test_text_that_is_not_json_survives_an_archive_of_jsonb(grillo, synth):
     synth.build(JSONB_ELSEWHERE)
-    for days, text in enumerate(["calm, tired", "", "[NaN]", r'["\u0000"]', r'["\ud83d"]', '[ "a" ,1.50]'], 3):
+    deep = "[" * 30_000 + "]" * 30_000
+    for days, text in enumerate(["calm, tired", "", "[NaN]", r'["\u0000"]', r'["\ud83d"]', '[ "a" ,1.50]', deep], 3):
         grillo.diary(days=days, emotions=text)
     diary = synth.rows("ai_diary")
     run = grillo.json("compact")
-    assert [result["status"] for result in run["results"]] == ["persisted"] * 6
+    assert [result["status"] for result in run["results"]] == ["persisted"] * 7
     grillo.command("restore", "--run", run["run_id"])
     assert synth.rows("ai_diary") == diary
 

@@ -26,7 +26,7 @@ def read_tags(text: str | None) -> frozenset[str]:
     """A row's tags. Text that is not a JSON array holds none."""
     try:
         tags = json.loads(text or "[]")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return frozenset()
     words = (tag.strip().lower() for tag in tags if isinstance(tag, str)) if isinstance(tags, list) else ()
     return frozenset(word for word in words if word and word.isprintable())

@@ -45,7 +45,7 @@ def compact_now(call: Call, cycles: int = 1, day: str | None = None, chat: str |
         raise GrilloError(f"cycles must be a whole number from 1 to {MAX_CYCLES}")
     try:
         again = None if day is None else date.fromisoformat(day)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise GrilloError("day must be a date, as YYYY-MM-DD") from None
     return _start(call, Wanted(cycles, day=again, chat=chat))
 

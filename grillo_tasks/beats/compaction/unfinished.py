@@ -11,7 +11,7 @@ from sqlalchemy.dialects.postgresql import insert
 from grillo_tasks.beats.compaction import diary
 from grillo_tasks.cortex import models
 from grillo_tasks.cortex.client import Ask
-from grillo_tasks.cortex.replies import R
+from grillo_tasks.cortex.replies import Reply
 from grillo_tasks.store.db import Db, Values
 from grillo_tasks.store.ledgers import Day
 from grillo_tasks.store.tables import UnfinishedDay
@@ -35,7 +35,7 @@ class Progress:
         self._failures = same.failures if same else 0
         self._answers: dict[str, Any] = dict(same.answers) if same else {}
 
-    def ask(
+    def ask[R: Reply](
         self,
         system: str,
         user: str,

@@ -104,6 +104,6 @@ def _marking(as_json: bool) -> Update:
 def _kept(metadata: str | None) -> dict[str, Any]:
     try:
         old = json.loads(metadata or "null")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         old = metadata
     return old if isinstance(old, dict) else {} if old is None else {"original_metadata": old}

@@ -47,7 +47,7 @@ class FailedTurn:
     """The history's id of the line that failed, if the host named one."""
 
     @classmethod
-    def of(cls, reply: OwedReply) -> "FailedTurn":
+    def of(cls, reply: OwedReply) -> FailedTurn:
         return cls(reply.failure_id, reply.chat, reply.failed_at, reply.posted, reply.line_id)
 
 

@@ -42,7 +42,7 @@ class Wording:
         return frozenset([sign for sign in signs if _EMOJI.match(sign)] or signs)
 
     @cached_property
-    def pairs(self) -> "array[int]":
+    def pairs(self) -> array[int]:
         return array("q", set(map(hash, pairwise(self.words) if len(self.words) > 8 else _runs(self.joined))))
 
 

@@ -24,7 +24,7 @@ class Passage(NamedTuple):
     on_the_subject: bool
     """False for one that matches little of the query, or only stands beside one that does."""
 
-    def follows(self, other: "Passage") -> bool:
+    def follows(self, other: Passage) -> bool:
         if (self.position, self.shelf, self.at.date()) != (other.position + 1, other.shelf, other.at.date()):
             return False
         return self.at - other.at < _ONE_CONVERSATION if self.shelf is Shelf.LINE else self.at == other.at

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import batched
 from typing import NamedTuple
 
 from grillo_tasks.chats.history import History
@@ -12,7 +13,6 @@ from grillo_tasks.memory.recall.passages import MAX_CHARS, Place, passages
 from grillo_tasks.memory.recall.ranking import Hit, Part, rank
 from grillo_tasks.memory.recall.shelves import Shelf, owners
 from grillo_tasks.memory.recall.terms import Weights
-from grillo_tasks.store import bulk
 
 _MEMORY_WEIGHT = 0.6
 """A memory repeats its day in fewer words, so the day's own words come first."""
@@ -67,7 +67,7 @@ class Search:
         """The best passages first, read `at_once` at a time. What is gone, or may not be shown, is left out."""
         sources = self._sources(asked)
         hits = rank([source.part for source in sources], asked, count)
-        for some in bulk.batches(hits, at_once):
+        for some in batched(hits, at_once):
             if (places := self._places(sources, some)) is None:  # Another search has joined segments meanwhile.
                 yield from self.find(asked, count, at_once)
                 return
@@ -113,13 +113,13 @@ class Search:
         ]
         for owner, ids in loose.items():
             lines = self.holders[owner].documents(Shelf.LINE, ids, to_show=False) if ids else []
-            for some in bulk.batches(passages(lines), MAX_PASSAGES):
+            for some in batched(passages(lines), MAX_PASSAGES):
                 packed = pack(some)
                 part = _part(Shelf.LINE, len(some), asked, list(map(packed.bucket, buckets)))
                 sources.append(_Source(None, owner, Shelf.LINE, part, packed.places))
         return sources
 
-    def _places(self, sources: list[_Source], hits: list[Hit]) -> list[Place] | None:
+    def _places(self, sources: list[_Source], hits: Sequence[Hit]) -> list[Place] | None:
         """None if a segment is gone."""
         stored = [hit for hit in hits if sources[hit.part].id]
         ids, numbers = [sources[hit.part].id for hit in stored], [hit.number for hit in stored]

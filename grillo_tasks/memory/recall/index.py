@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
+from itertools import batched
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, func, insert, literal, select, union_all, update
@@ -182,7 +183,7 @@ def _replace(holder: Holder, shelf: Shelf, old: Sequence[Batch], items: list[Ite
             Segment.since: min(item.at for item in some),
             Segment.until: max(item.at for item in some),
         }
-        for part in list(bulk.batches(found, MAX_PASSAGES)) or [[]]:
+        for part in list(batched(found, MAX_PASSAGES)) or [()]:
             packed = {**pack(part)._asdict(), Segment.passages.key: len(part)}
             db.run(insert(Segment).values(ours | covered), **packed)
 

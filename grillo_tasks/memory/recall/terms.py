@@ -10,6 +10,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 import regex
+import Stemmer
 
 from grillo_tasks.text.terms import search_terms
 from grillo_tasks.text.words import UNSPACED, is_unspaced
@@ -18,8 +19,8 @@ _COMMON_WORDS = Path(__file__).with_name("common.txt").read_text("utf-8")
 _RELATED_WORDS = Path(__file__).with_name("related.txt").read_text("utf-8")
 _FORMAT = 1
 """Raise it with any change to terms, passages or their packing."""
-RECIPE = crc32(f"{_FORMAT}{_COMMON_WORDS}{_RELATED_WORDS}".encode())
-"""An index that was made by another recipe is made again."""
+RECIPE = crc32(f"{_FORMAT}{Stemmer.version()}{_COMMON_WORDS}{_RELATED_WORDS}".encode())
+"""An index that was made by another recipe, or another release of the stemmer, is made again."""
 
 MAX_ASKED = 32
 _COMMON = frozenset(search_terms(_COMMON_WORDS))

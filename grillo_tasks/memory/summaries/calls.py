@@ -93,7 +93,7 @@ def unsupported(said: list[str], source: str, author: str, ask: Ask) -> set[str]
     system, user = prompts.render("summary_check", author=author), f"Source:\n{source}\n\nSummary:\n{listed}"
     try:
         reply = ask(system, user, CheckReply, max_tokens=budget.tokens(listed) + 4 * len(said) + 64, temperature=0)
-    except (Declined, Unusable):
+    except Declined, Unusable:
         return set(said)
     found: set[str] = set()
     for copy in map(_bare, (copy for item in reply.unsupported for copy in sentences(item))):

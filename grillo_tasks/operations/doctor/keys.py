@@ -41,7 +41,7 @@ def _file_entries() -> list[Binding]:
     try:
         with Path(ENV_FILE).open(encoding=ENV_ENCODING) as file:
             return list(parse_stream(file))
-    except (OSError, UnicodeDecodeError):
+    except OSError, UnicodeDecodeError:
         return []  # If there is such a file, reading the settings reports it.
 
 

@@ -117,7 +117,7 @@ def _from_words(text: str) -> date | datetime:
         one, other = (_parser().parse(text, default, tzinfos=_zone) for default in defaults)
     except Unreadable:
         raise
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         raise NoDate from None
     if one.date() != other.date() or str(one.year) not in text:
         raise NoDate

@@ -41,7 +41,7 @@ def cosines(vector: bytes, others: Sequence[bytes]) -> list[float]:
 
 
 @loaded_once()
-def _model() -> "Model":
+def _model() -> Model:
     # Its libraries take a third of a second and 40 MB, and most of Grillo's processes never embed.
     from grillo_tasks.text.embeddings.model import open_model
 
