@@ -2,7 +2,7 @@
 #   docker build -f workers/Dockerfile -t grillo-tasks:0.2.0 .
 
 FROM python:3.14-slim-bookworm AS build
-RUN pip install --no-cache-dir uv==0.14.0
+RUN pip install --no-cache-dir uv==0.14.1
 ENV UV_PROJECT_ENVIRONMENT=/opt/grillo \
     UV_COMPILE_BYTECODE=1 \
     UV_NO_CACHE=1 \
