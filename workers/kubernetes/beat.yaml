@@ -23,5 +23,5 @@ spec:
           image: grillo-tasks
           command: [celery, --quiet, beat]
           resources:
-            requests: {cpu: 10m, memory: 128Mi}
+            requests: {cpu: 10m, memory: 160Mi}
             limits: {memory: 256Mi}

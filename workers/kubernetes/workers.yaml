@@ -18,7 +18,7 @@ spec:
           command:
             [celery, --quiet, worker, --queues=celery, --hostname=celery@%h, --without-mingle, --without-gossip]
           resources:
-            requests: {cpu: 50m, memory: 160Mi}
+            requests: {cpu: 50m, memory: 192Mi}
             limits: {memory: 1Gi}
 ---
 apiVersion: apps/v1
