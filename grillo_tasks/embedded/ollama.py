@@ -93,7 +93,7 @@ class Ollama(Server):
                     progress.update(bars[step["status"]], completed=step.get("completed", 0))
 
     def _import(self, api: httpx2.Client, model: str) -> None:
-        from huggingface_hub import snapshot_download
+        from grillo_tasks.text.hub import snapshot_download
 
         # A download that is interrupted goes on from here the next time.
         folder = private_folder(cache() / "imports") / model.replace("/", "--")

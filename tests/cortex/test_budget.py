@@ -1,5 +1,5 @@
 import pytest
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import try_to_load_from_cache
 from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
@@ -7,6 +7,7 @@ from tokenizers import Tokenizer
 
 from grillo_tasks.cortex.budget import TEMPLATE_TOKENS, clip, room, tokens
 from grillo_tasks.settings import settings
+from grillo_tasks.text.hub import hf_hub_download
 
 seeded = examples(derandomize=True, deadline=None, database=None)
 ENGLISH = "We walked down to the harbour after dinner, and Ada told me that she had finally found a new job. "

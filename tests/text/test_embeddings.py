@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from huggingface_hub import hf_hub_download
 from sentencepiece import SentencePieceProcessor
 
 from grillo_tasks.text import embeddings
 from grillo_tasks.text.embeddings.model import FOLDER
 from grillo_tasks.text.embeddings.pieces import Pieces
+from grillo_tasks.text.hub import hf_hub_download
 
 EMBED = "from grillo_tasks.text import embeddings; print(embeddings.embed('How was the exam?').hex())"
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy
-from huggingface_hub import hf_hub_download
 from marisa_trie import Trie
 from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper, save_model
@@ -18,6 +17,7 @@ from sentencepiece import sentencepiece_model_pb2
 from grillo_tasks.text.embeddings import REPOSITORY, REVISION, WIDTH
 from grillo_tasks.text.embeddings.model import ENCODER, TABLE, TABLE_ROW
 from grillo_tasks.text.embeddings.pieces import ENTRIES, ENTRY, NORMALISER, TRIE
+from grillo_tasks.text.hub import hf_hub_download
 
 # The model's shape, from its config.json at the pinned revision.
 LAYERS, HEADS, EPSILON = 12, 12, 1e-12
