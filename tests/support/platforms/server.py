@@ -58,10 +58,12 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Length", str(len(chunks)))
             chunks = [chunks]
         self.end_headers()
+        if self.command == "HEAD":
+            return
         for chunk in chunks:
             self.wfile.write(chunk)
 
-    do_GET = do_POST = do_PUT = serve
+    do_HEAD = do_GET = do_POST = do_PUT = serve
 
     def handle(self):
         with suppress(ConnectionError):
